@@ -15,6 +15,7 @@ from spillbit.fixed.sigmoid_circuit import Sigmoid
 from spillbit.flow.core import Run
 from spillbit.flow.user_logic import UserLogic, versioned_identity
 from spillbit.host.device import Device
+from spillbit.kernels.jit import kernel
 from spillbit.shell.ports import USER_LOGIC
 from spillbit.shell.run_control import RunControl
 from spillbit.shell.timing import delayed
@@ -26,6 +27,7 @@ DEFAULT_INPUTS, MAX_INPUTS, MAX_SUMS = 10, 255, 256
 _BITS = FORMAT.fraction_bits
 _TABLE = SigmoidTable(_BITS)
 _KIND, _VERSION = "UNIT", "1"
+_sigmoid = kernel(sigmoid)
 
 
 class Mode(IntEnum):
@@ -110,7 +112,7 @@ def model(streams: NDArray[np.int32]) -> NDArray[np.uint32]:
     totals = (streams[:, ::2].astype(np.int64) * streams[:, 1::2]).sum(axis=1)
     probabilities, spills = np.empty(len(totals), np.int32), totals % 2**_BITS
     wrapped = (totals >> _BITS).astype(np.int32).astype(np.int64)
-    sigmoid(wrapped, probabilities, _TABLE.entries, _BITS, _TABLE.offset_bits)
+    _sigmoid(wrapped, probabilities, _TABLE.entries, _BITS, _TABLE.offset_bits)
     return np.column_stack([spills < probabilities, probabilities, spills]).astype(np.uint32)
 
 

@@ -1,14 +1,15 @@
 """A layer of stochastic units, for kernels: from sums to probabilities, and their random words."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spillbit.fixed.format import DITHER_BITS
-from spillbit.fixed.model import FLOOR, rescale
-from spillbit.fixed.sigmoid import sigmoid
+from spillbit.fixed.sigmoid import probability
+from spillbit.kernels import simd
 from spillbit.kernels.jit import inline
+from spillbit.kernels.uncounted import uncounted
 
 Raw = NDArray[np.int32]
 
@@ -29,19 +30,23 @@ class FractionBits(Protocol):
     def offset_bits(self) -> int: ...
 
 
-@inline
+@uncounted
 def probabilities(
-    sums: NDArray[np.int64], sum_bits: int, biases: Raw, out: Raw, dropped: Raw | None, table: Raw, c: FractionBits
+    sums: NDArray[Any], sum_bits: int, biases: Raw, out: Raw, dropped: Raw | None, table: Raw, c: FractionBits
 ) -> None:
     """A layer's probabilities from its sums, which have `sum_bits` more fraction bits than weights.
 
-    Overwrites the sums. `dropped` is as for `sigmoid`.
+    The sums' type must hold the activations. `dropped` gets the bits that the sigmoid rounds away.
     """
     bits = c.probability_bits
-    for i in range(len(out)):
-        net = rescale(sums[i] >> sum_bits, c.weight_bits - bits, FLOOR)
-        sums[i] = net + rescale(np.int64(biases[i]), c.bias_bits - bits, FLOOR)
-    sigmoid(sums, out, table, bits, c.offset_bits, dropped)
+    more, bias_more = c.weight_bits - bits, c.bias_bits - bits
+    for i in range(0, len(out), simd.WORDS):
+        net = simd.read(sums, i) >> sum_bits + max(more, 0) << max(-more, 0)
+        bias = simd.convert(simd.read(biases, i) >> max(bias_more, 0), sums) << max(-bias_more, 0)
+        p, spilled = probability(net + bias, table, bits, c.offset_bits)
+        simd.write(out, i, p)
+        if dropped is not None:
+            simd.write(dropped, i, spilled)
 
 
 @inline
@@ -51,8 +56,8 @@ def stir(word: int, other: int, spilled: int, bits: int) -> int:
     `other` keeps the word moving when nothing spills: a count in learning, the neighbour's word in sampling.
     """
     mask, turn = (1 << bits) - 1, bits >> 1
-    total = (np.int64(word) * (1 + (1 << STIR_SHIFT)) + spilled + other + 1) & mask
-    return (total << turn | total >> (bits - turn)) & mask  # type: ignore[return-value]
+    total = ((word << STIR_SHIFT) + word + spilled + other + 1) & mask
+    return (total << turn | total >> (bits - turn)) & mask
 
 
 @inline
@@ -70,4 +75,4 @@ def dither_offset(steps: int, unit: int) -> int:
 @inline
 def as_dither(word: int, bits: int) -> int:
     """A hidden unit's part of a dither, from its random word."""
-    return np.int64(word) << (DITHER_BITS - bits)  # type: ignore[return-value]
+    return word << (DITHER_BITS - bits)

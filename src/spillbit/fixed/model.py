@@ -1,4 +1,4 @@
-"""Rounding and overflow of raw integers, for kernels. `circuit.py` does the same in gates."""
+"""Rounding and overflow of raw integers, for kernels, on scalars or vectors. `circuit.py` does the same in gates."""
 
 from spillbit.fixed.format import DITHER_BITS, Overflow, Rounding
 from spillbit.kernels.jit import inline
@@ -17,9 +17,8 @@ def aligned(dither: int, dropped_bits: int) -> int:
 def rescale(raw: int, dropped_bits: int, rounding: int, dither: int = 0) -> int:
     """Drop fraction bits, or append zeros if `dropped_bits` is negative. Only stochastic rounding uses `dither`."""
     dropped, appended = max(dropped_bits, 0), max(-dropped_bits, 0)
-    added = 0 if rounding == FLOOR else (1 << dropped) >> 1
-    if rounding == STOCHASTIC:
-        added = aligned(dither, dropped)
+    half = (1 << dropped) >> 1 if rounding in (NEAREST, NEAREST_EVEN) else 0
+    added = half + (aligned(dither, dropped) & (-1 if rounding == STOCHASTIC else 0))
     to_even = 1 if rounding == NEAREST_EVEN and dropped > 0 else 0
     return (raw + added - (to_even & ~(raw >> dropped))) >> dropped << appended
 

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spillbit.kernels.jit import inline
+from spillbit.kernels import simd
+from spillbit.kernels.uncounted import uncounted
 
 MIN_FRACTION_BITS, MAX_FRACTION_BITS = 4, 18
 MAX_ERROR_STEPS = 1.75
@@ -53,42 +55,42 @@ class SigmoidTable:
         return tail_table(lambda x: math.exp(-x), self.fraction_bits, self.offset_bits)
 
 
-@inline
+@uncounted
+def _tail(x: Any, entries: NDArray[np.int32], bits: int, offset_bits: int) -> tuple[Any, Any]:
+    """A `tail_table` at the magnitudes of a vector of 32 bits, and the bits that are rounded away."""
+    magnitude, offsets = min(abs(x), (1 << bits + SPAN_BITS) - 1), (1 << offset_bits) - 1
+    entry = simd.look_up(entries, magnitude >> offset_bits)
+    fall = simd.multiply_halves(entry >> bits, magnitude & offsets)  # Both factors fit a low half.
+    return (entry & (1 << bits) - 1) - (fall + (1 << offset_bits >> 1) >> offset_bits), fall & offsets
+
+
+@uncounted
+def _in_32_bits(x: Any) -> Any:
+    """Every table ends long before these limits."""
+    return simd.convert(min(max(x, 1 - 2**31), 2**31 - 1), np.int32)
+
+
+@uncounted
+def probability(x: Any, entries: NDArray[np.int32], bits: int, offset_bits: int) -> tuple[Any, Any]:
+    """The sigmoid of a vector, and the bits that are rounded away. The other arguments are a `SigmoidTable`'s."""
+    narrow = _in_32_bits(x)
+    (small, dropped), sign = _tail(narrow, entries, bits, offset_bits), narrow >> 31
+    return small & sign | (1 << bits) - small & ~sign, dropped
+
+
+@uncounted
 def tails(
-    activations: NDArray[np.int64],
-    out: NDArray[np.int32],
-    entries: NDArray[np.int32],
-    bits: int,
-    offset_bits: int,
-    dropped: NDArray[np.int32] | None = None,
+    activations: NDArray[Any], out: NDArray[np.int32], entries: NDArray[np.int32], bits: int, offset_bits: int
 ) -> None:
-    """Fill `out` from a `tail_table` at each magnitude, and `dropped` with the bits that are rounded away."""
-    # The casts and masks let the loops run on vectors of 32 bits.
-    narrow, bits, offset_bits = activations.dtype.type, bits & 31, offset_bits & 31
-    largest, offsets, half = narrow((1 << bits + SPAN_BITS) - 1), (1 << offset_bits) - 1, (1 << offset_bits) >> 1
-    for i in range(len(out)):  # The look-ups have a loop of their own, so that the others are vectorised.
-        out[i] = np.uint32(min(narrow(abs(activations[i])), largest)) >> offset_bits
-    for i in range(len(out)):
-        out[i] = entries[np.uint32(out[i])]
-    u32 = np.uint32
-    for i in range(len(out)):
-        offset = u32(u32(min(narrow(abs(activations[i])), largest)) & u32(offsets))
-        fall = u32(u32(u32(out[i]) >> u32(bits)) * offset)
-        if dropped is not None:
-            dropped[i] = fall & offsets
-        out[i] = u32(u32(out[i]) & u32((1 << bits) - 1)) - u32(u32(fall + u32(half)) >> u32(offset_bits))
+    """Fill `out` from a `tail_table` at each magnitude."""
+    for i in range(0, len(out), simd.WORDS):
+        simd.write(out, i, _tail(_in_32_bits(simd.read(activations, i)), entries, bits, offset_bits)[0])
 
 
-@inline
+@uncounted
 def sigmoid(
-    activations: NDArray[np.int64],
-    out: NDArray[np.int32],
-    entries: NDArray[np.int32],
-    bits: int,
-    offset_bits: int,
-    dropped: NDArray[np.int32] | None = None,
+    activations: NDArray[Any], out: NDArray[np.int32], entries: NDArray[np.int32], bits: int, offset_bits: int
 ) -> None:
-    """Fill `out` with probabilities. `entries`, `bits` and `offset_bits` are a `SigmoidTable`'s."""
-    tails(activations, out, entries, bits, offset_bits, dropped)
-    for i in range(len(out)):
-        out[i] = out[i] if activations[i] < 0 else (1 << bits) - out[i]
+    """Fill `out` with each one's `probability`."""
+    for i in range(0, len(out), simd.WORDS):
+        simd.write(out, i, probability(simd.read(activations, i), entries, bits, offset_bits)[0])

@@ -1,8 +1,8 @@
 """Integer vectors for Numba kernels.
 
 LLVM's loop vectoriser widens every operand before it multiplies, which costs more than the multiplication.
-These few operations say it in the form that processors have instructions for. They are portable LLVM IR:
-the same bits on any processor, split into as many registers as it needs.
+A `Vector` keeps its width instead. It is all portable LLVM IR: the same bits on any processor, split into as many
+registers as it needs.
 """
 
 from typing import Any
@@ -11,14 +11,16 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_jitable, register_model
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 from spillbit.integers import ceil_div
+from spillbit.kernels.vector_type import Vector, build_call, build_pick, build_repeat
 
 VECTOR_BYTES = 64
 WORDS = VECTOR_BYTES // 4
 """The values in a vector."""
+_WORD = ir.IntType(32)
 
 
 def padded(length: int) -> int:
@@ -34,25 +36,13 @@ def aligned_zeros(rows: int, length: int, dtype: Any) -> NDArray[Any]:
     return memory[start : start + rows * length].reshape((rows, length))
 
 
-class Vector(types.Type):
-    """Signed integers, each `bits` wide."""
-
-    def __init__(self, bits: int, lanes: int = WORDS) -> None:
-        self.bits, self.lanes = bits, lanes
-        self.llvm = ir.VectorType(ir.IntType(bits), lanes)
-        super().__init__(f"Vector({bits}, {lanes})")
-
-
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, vector.llvm)
-
-
-def _vector_of(array: Any) -> Vector:
-    if not (isinstance(array.dtype, types.Integer) and array.layout == "C"):
+def _vector_like(like: Any) -> Vector:
+    """For a vector, an integer type, or a contiguous array of integers."""
+    if isinstance(like, Vector):
+        return like
+    if not (isinstance(like.dtype, types.Integer) and getattr(like, "layout", "C") == "C"):
         raise TypeError("vectors come from contiguous arrays of integers")
-    return Vector(array.dtype.bitwidth)
+    return Vector(like.dtype.bitwidth, WORDS)
 
 
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, target: Any) -> Any:
@@ -66,21 +56,12 @@ def _resized(builder: Any, vector: Any, bits: int) -> Any:
     return (builder.sext if bits > vector.type.element.width else builder.trunc)(vector, target)
 
 
-def _pick(builder: Any, vector: Any, indices: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(indices))(indices))
-
-
-def build_repeat(builder: Any, value: Any, count: int) -> Any:
-    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, ir.IntType(32)(0))
-    return _pick(builder, first, [0] * count)
-
-
 def _build_multiply_pairs(builder: Any, left: Any, right: Any) -> Any:
     """Each form is the one that LLVM turns into the fewest instructions."""
     bits, lanes = left.type.element.width, left.type.count
     if bits == 16:
         products = builder.mul(_resized(builder, left, 32), _resized(builder, right, 32))
-        return builder.add(*(_pick(builder, products, list(range(half, lanes, 2))) for half in (0, 1)))
+        return builder.add(*(build_pick(builder, products, list(range(half, lanes, 2))) for half in (0, 1)))
     wide = ir.VectorType(ir.IntType(2 * bits), lanes // 2)
     shift, pairs = wide([bits] * wide.count), [builder.bitcast(vector, wide) for vector in (left, right)]
     low = builder.mul(*(builder.ashr(builder.shl(pair, shift), shift) for pair in pairs))
@@ -90,11 +71,6 @@ def _build_multiply_pairs(builder: Any, left: Any, right: Any) -> Any:
 def build_multiply_halves(builder: Any, left: Any, right: Any) -> Any:
     halves = ir.VectorType(ir.IntType(left.type.element.width // 2), 2 * left.type.count)
     return _build_multiply_pairs(builder, builder.bitcast(left, halves), builder.bitcast(right, halves))
-
-
-def _build_clamp(builder: Any, values: Any, low: Any, high: Any) -> Any:
-    values = builder.select(builder.icmp_signed("<", values, low), low, values)
-    return builder.select(builder.icmp_signed(">", values, high), high, values)
 
 
 def build_prefetch(builder: Any, pointer: Any) -> None:
@@ -131,7 +107,7 @@ def factor_type(typer: Any, array: Any) -> Any:
 @intrinsic
 def load(typer: Any, array: Any, start: Any) -> Any:
     """`WORDS` values from a flat position in an array, which must hold them: nothing checks."""
-    result = _vector_of(array)
+    result = _vector_like(array)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_pointer(context, builder, signature, arguments, result.llvm), align=1)
@@ -142,7 +118,7 @@ def load(typer: Any, array: Any, start: Any) -> Any:
 @intrinsic
 def store(typer: Any, array: Any, start: Any, vector: Any) -> Any:
     """The inverse of `load`. Values that are wider than the array's lose their high bits."""
-    stored = _vector_of(array)
+    stored = _vector_like(array)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer = _pointer(context, builder, signature, arguments, stored.llvm)
@@ -151,17 +127,78 @@ def store(typer: Any, array: Any, start: Any, vector: Any) -> Any:
     return types.void(array, types.intp, vector), build
 
 
+def _up_to_the_end(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+    """Whether a vector would pass the end of an array, and which of its values would not."""
+    left = builder.sub(context.make_array(signature.args[0])(context, builder, arguments[0]).nitems, arguments[1])
+    places = ir.VectorType(_WORD, WORDS)(list(range(WORDS)))
+    inside = builder.icmp_signed("<", places, build_repeat(builder, builder.trunc(left, _WORD), WORDS))
+    return builder.icmp_signed("<", left, left.type(WORDS)), inside
+
+
+@intrinsic
+def read(typer: Any, array: Any, start: Any) -> Any:
+    """`load` from an array with no padding. Values past its end are 0."""
+    result = _vector_like(array)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _pointer(context, builder, signature, arguments, result.llvm)
+        passes, inside = _up_to_the_end(context, builder, signature, arguments)
+        values = cgutils.alloca_once(builder, result.llvm)
+        with builder.if_else(passes, likely=False) as (partly, wholly):
+            with partly:
+                masked = pointer, _WORD(1), inside, result.llvm(None)
+                builder.store(build_call(builder, "llvm.masked.load.{}.p0", result.llvm, *masked), values)
+            with wholly:
+                builder.store(builder.load(pointer, align=1), values)
+        return builder.load(values)
+
+    return result(array, types.intp), build
+
+
+@intrinsic
+def write(typer: Any, array: Any, start: Any, vector: Any) -> Any:
+    """`store` to an array with no padding. Values past its end are left out."""
+    stored = _vector_like(array)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = _pointer(context, builder, signature, arguments, stored.llvm)
+        passes, inside = _up_to_the_end(context, builder, signature, arguments)
+        values = _resized(builder, arguments[2], stored.bits)
+        with builder.if_else(passes, likely=False) as (partly, wholly):
+            with partly:
+                build_call(builder, "llvm.masked.store.{}.p0", ir.VoidType(), values, pointer, _WORD(1), inside)
+            with wholly:
+                builder.store(values, pointer, align=1)
+
+    return types.void(array, types.intp, vector), build
+
+
+@intrinsic
+def look_up(typer: Any, table: Any, places: Any) -> Any:
+    """The table's values at places that it must have. Many processors' own gathers are slower than single loads."""
+    result = _vector_like(table)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data, values = context.make_array(table)(context, builder, arguments[0]).data, result.llvm(None)
+        for lane in map(_WORD, range(WORDS)):
+            place = builder.zext(builder.extract_element(arguments[1], lane), ir.IntType(64))
+            values = builder.insert_element(values, builder.load(builder.gep(data, [place])), lane)
+        return values
+
+    return result(table, places), build
+
+
 @intrinsic
 def convert(typer: Any, vector: Any, like: Any) -> Any:
-    """The values in the type of the array `like`."""
-    result = _vector_of(like)
+    """The values in the integer type `like`, or in that of a vector or an array."""
+    result = _vector_like(like)
     return result(vector, like), lambda context, builder, _, arguments: _resized(builder, arguments[0], result.bits)
 
 
 @intrinsic
 def repeat(typer: Any, value: Any, like: Any) -> Any:
-    """A vector full of one value, in the type of the array `like`."""
-    result = _vector_of(like)
+    """A vector full of one value, in a type as for `convert`."""
+    result = _vector_like(like)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _resized(builder, build_repeat(builder, arguments[0], result.lanes), result.bits)
@@ -170,15 +207,30 @@ def repeat(typer: Any, value: Any, like: Any) -> Any:
 
 
 @intrinsic
-def total(typer: Any, vector: Any) -> Any:
-    """The sum of a vector's values, in 64 bits."""
+def count_from(typer: Any, first: Any) -> Any:
+    """Consecutive 32-bit values."""
+    result = Vector(32, WORDS)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        wide = _resized(builder, arguments[0], 64)
-        kind, name = ir.FunctionType(ir.IntType(64), [wide.type]), f"llvm.vector.reduce.add.v{vector.lanes}i64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [wide])
+        return builder.add(build_repeat(builder, arguments[0], WORDS), result.llvm(list(range(WORDS))))
 
-    return types.int64(vector), build
+    return result(types.int32), build
+
+
+def _reduction(name: str) -> Any:
+    @intrinsic
+    def reduce(typer: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            wide = _resized(builder, arguments[0], 64)
+            return build_call(builder, f"llvm.vector.reduce.{name}.{{}}", ir.IntType(64), wide)
+
+        return types.int64(vector), build
+
+    return reduce
+
+
+total, largest = _reduction("add"), _reduction("smax")
+"""Of a vector's values, in 64 bits."""
 
 
 @intrinsic
@@ -195,32 +247,22 @@ def multiply_halves(typer: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
-def add(typer: Any, left: Any, right: Any) -> Any:
-    """Sums, which wrap."""
-    return left(left, left), lambda context, builder, signature, arguments: builder.add(*arguments)
-
-
-@intrinsic
-def xor(typer: Any, left: Any, right: Any) -> Any:
-    return left(left, left), lambda context, builder, signature, arguments: builder.xor(*arguments)
-
-
-@intrinsic
-def shift_right(typer: Any, vector: Any, counts: Any) -> Any:
-    """Arithmetic shifts, by counts from 0 to one less than the width."""
-    return vector(vector, vector), lambda context, builder, signature, arguments: builder.ashr(*arguments)
-
-
-@intrinsic
-def clamp(typer: Any, vector: Any, low: Any, high: Any) -> Any:
-    return vector(vector, vector, vector), lambda context, builder, _, arguments: _build_clamp(builder, *arguments)
-
-
-@intrinsic
-def equal(typer: Any, left: Any, right: Any) -> Any:
-    """1 where they are equal, else 0."""
-
+def add_saturating(typer: Any, left: Any, right: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.zext(builder.icmp_signed("==", *arguments), left.llvm)
+        return build_call(builder, "llvm.sadd.sat.{}", left.llvm, *arguments)
 
     return left(left, left), build
+
+
+@intrinsic
+def saturate(typer: Any, vector: Any, like: Any) -> Any:
+    """`convert` to a type that is no wider. Values that it cannot hold become its least or its greatest."""
+    result = _vector_like(like)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values, limit = arguments[0], 1 << result.bits - 1
+        for name, end in (("llvm.smax.{}", -limit), ("llvm.smin.{}", limit - 1)):
+            values = build_call(builder, name, vector.llvm, values, vector.llvm([end] * WORDS))
+        return _resized(builder, values, result.bits)
+
+    return result(vector, like), build

@@ -109,9 +109,7 @@ def _update_class(
 
 
 @inline
-def _update_hidden(
-    biases: Raw, changes: Wide, words: Raw, steps: int, wide: Operands, narrow: Operands, dithers: Raw, c: Constants
-) -> tuple[int, bool]:
+def _update_hidden(biases: Raw, changes: Wide, words: Raw, steps: int, out: Operands, c: Constants) -> tuple[int, bool]:
     """Move the hidden biases, and lay the factors out for the weights. Returns the overflows, and if any is not 0.
 
     A factor's positive and negative parts take the places of the RBM's two operands.
@@ -120,35 +118,26 @@ def _update_hidden(
     overflows, used, dither = 0, 0, layer.dither_offset(steps, -1)
     for j in range(len(biases)):
         e = narrowed(changes[j], dropped, dither, c)
-        dithers[j] = layer.as_dither(words[j], c.probability_bits)
-        biases[j], overflowed = move_bias(biases[j], e, c.factor_bits - c.bias_bits, dithers[j], c)
-        wide.pairs[j], narrow.pairs[j] = max(e, 0) | max(-e, 0) << 16, max(e, 0) | max(-e, 0) << 8
-        wide.offsets[j] = narrow.offsets[j] = aligned(dithers[j], max(weight_rows.dropped_bits(c), 0))
+        out.offsets[j] = layer.as_dither(words[j], c.probability_bits)
+        biases[j], overflowed = move_bias(biases[j], e, c.factor_bits - c.bias_bits, out.offsets[j], c)
+        out.pairs[j] = max(e, 0) | max(-e, 0) << 16
+        out.aligned[j] = aligned(out.offsets[j], max(weight_rows.dropped_bits(c), 0))
         overflows, used = overflows + overflowed, used | e
     return overflows, used != 0
 
 
 @inline
-def _update_weights(
-    weights: Integers,
-    sample: Raw,
-    active: Raw,
-    steps: int,
-    wide: Operands,
-    narrow: Operands,
-    dithers: Raw,
-    c: Constants,
-) -> int:
+def _update_weights(weights: Integers, sample: Raw, active: Raw, steps: int, factors: Operands, c: Constants) -> int:
     overflows, unused = 0, zeros(weights.shape[1], simd.factor_type(weights))
     for k, i in enumerate(active):
         dither = layer.dither_offset(steps, k)
         u = narrowed(sample[i], c.probability_bits - c.operand_bits, dither, c)
-        if not weight_rows.can_skip_checks(weights, UNKNOWN_BOUND, c):
-            overflows += weight_rows.update_exactly(weights, i, wide.pairs, dithers, u, u, dither, c)[0]
-        elif weight_rows.fits_16_bits(c):
-            overflows += weight_rows.update_and_dot(weights, i, narrow, u, u, dither, unused, c)[0]
+        if weight_rows.takes_vectors(weights, UNKNOWN_BOUND, c):
+            overflows += weight_rows.update_and_dot(
+                weights, i, factors, u, u, dither, unused, UNKNOWN_BOUND, len(unused), c
+            )[0]
         else:
-            overflows += weight_rows.update_and_dot(weights, i, wide, u, u, dither, unused, c)[0]
+            overflows += weight_rows.update_exactly(weights, i, factors, u, u, dither, c)
     return overflows
 
 
@@ -182,9 +171,7 @@ def learn(
     activations, changes = layers.activations, np.empty(n_hidden, np.int64)
     scratch = np.empty((n_classes, n_hidden), np.int32)
     scores, errors = np.empty(n_classes, np.int64), np.empty(n_classes, np.int32)
-    p, words, dithers = np.empty(n_hidden, np.int32), np.empty(n_hidden, np.int32), zeros(width, np.int32)
-    wide = Operands(zeros(width, np.int32), zeros(width, np.int32))
-    narrow = Operands(zeros(width, np.int16), zeros(width, np.int16))
+    p, words, factors = np.empty(n_hidden, np.int32), np.empty(n_hidden, np.int32), weight_rows.new_operands(width)
     overflows, no_trace = 0, np.empty((0, 0), np.int64)
     for row in range(len(samples)):
         sample, step = samples[row], steps + row
@@ -201,8 +188,8 @@ def learn(
                 sigmoid(activations[y], p, tables.sigmoid, c.probability_bits, c.offset_bits)
                 overflows += _update_class(layers, y, errors[y], p, words, step, changes, c)
         if errors[labels[row]]:
-            more, any_factor = _update_hidden(layers.hidden_bias, changes, words, step, wide, narrow, dithers, c)
+            more, any_factor = _update_hidden(layers.hidden_bias, changes, words, step, factors, c)
             overflows += more
             if any_factor:
-                overflows += _update_weights(layers.weights, sample, active[:count], step, wide, narrow, dithers, c)
+                overflows += _update_weights(layers.weights, sample, active[:count], step, factors, c)
     return overflows

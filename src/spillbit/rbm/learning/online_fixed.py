@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from spillbit.fixed import layer
 from spillbit.fixed.model import FLOOR, STOCHASTIC, aligned, rescale
 from spillbit.kernels import simd
-from spillbit.kernels.jit import inline, kernel
+from spillbit.kernels.jit import kernel
+from spillbit.kernels.uncounted import uncounted
 from spillbit.rbm.learning import weight_rows
 from spillbit.rbm.learning.weight_rows import Integers, Operands, move_bias, narrowed, zeros
 from spillbit.rbm.model.arithmetic import GAUSSIAN_LIMIT, Constants
@@ -26,16 +27,10 @@ TOTAL, WORD, PROBABILITY, FIRED = range(4)
 """A trace is indexed by sample, phase (0: data, 1: reconstruction), one of these, and hidden unit."""
 
 _BLOCK_WEIGHTS = 1 << 17
+_BOUND_STEPS = 16
+"""A row is measured once in so many steps."""
 UNKNOWN_BOUND = 1 << 40
-"""A bound above every weight, for a row that has not been measured yet."""
-
-
-class _Visible(NamedTuple):
-    """The update's operands in 32 bits and in 16, and the dither's whole offsets."""
-
-    wide: Operands
-    narrow: Operands
-    offsets: Raw
+"""A bound above every weight, for a row that is not measured."""
 
 
 class _Hidden(NamedTuple):
@@ -47,33 +42,34 @@ class _Hidden(NamedTuple):
     p: Raw
     e0: Raw
     e1: Raw
+    listed: Raw
+    """Room for a list of the units."""
 
 
-@inline
+@uncounted
 def _update_weights_and_dot(
-    weights: Integers, visible: _Visible, hidden: _Hidden, inputs: Integers, c: Constants
+    weights: Integers, visible: Operands, hidden: _Hidden, inputs: Integers, run: int, c: Constants
 ) -> int:
     """Update a block of rows, and sum them with the next sample. Returns the number of overflows."""
-    overflows, in_16_bits = 0, simd.is_narrow(weights) and weight_rows.fits_16_bits(c)
-    sums, bounds, words, _, e0, e1 = hidden
-    spread = c.value_bits + (c.value_bits > 0)  # With signs, the update's two products may add up.
+    sums, bounds, words, _, e0, e1, unsummed = hidden
+    overflows, left, least = 0, 0, weight_rows.least_factor(c)
     for j in range(len(weights)):
-        bounds[j] += rescale(np.int64(max(e0[j], e1[j])) << spread, c.factor_bits - c.weight_bits, FLOOR) + 1
-    for j in range(len(weights)):
-        dither = layer.as_dither(words[j], c.probability_bits)
-        if not weight_rows.can_skip_checks(weights, bounds[j], c):
-            pairs, offsets = visible.wide.pairs, visible.offsets
-            count, bounds[j] = weight_rows.update_exactly(weights, j, pairs, offsets, e0[j], e1[j], dither, c)
-            sums[j] = weight_rows.dot(weights, j, inputs, c)
-        elif in_16_bits:
-            count, sums[j] = weight_rows.update_and_dot(weights, j, visible.narrow, e0[j], e1[j], dither, inputs, c)
+        dither, bound, count = layer.as_dither(words[j], c.probability_bits), bounds[j], 0
+        moves = max(e0[j], e1[j]) >= least
+        if not (moves and weight_rows.takes_vectors(weights, bound, c)):
+            if moves:
+                count = weight_rows.update_exactly(weights, j, visible, e0[j], e1[j], dither, c)
+            unsummed[left], left = j, left + 1
         else:
-            count, sums[j] = weight_rows.update_and_dot(weights, j, visible.wide, e0[j], e1[j], dither, inputs, c)
+            count, sums[j] = weight_rows.update_and_dot(
+                weights, j, visible, e0[j], e1[j], dither, inputs, bound, run, c
+            )
         overflows += count
+    weight_rows.dot(weights, unsummed[:left], inputs, run, sums)
     return overflows
 
 
-@inline
+@uncounted
 def _update_hidden_biases(biases: Raw, hidden: _Hidden, c: Constants) -> int:
     overflows = 0
     for j in range(len(biases)):
@@ -85,30 +81,28 @@ def _update_hidden_biases(biases: Raw, hidden: _Hidden, c: Constants) -> int:
     return overflows
 
 
-@inline
-def _update_visible_biases(biases: Raw, v0: Raw, v1: Raw, steps: int, word: int, out: _Visible, c: Constants) -> int:
+@uncounted
+def _update_visible_biases(biases: Raw, v0: Raw, v1: Raw, steps: int, word: int, out: Operands, c: Constants) -> int:
     """`word` is the one that hidden unit 0 sampled with. Also fills `out` for the update of the weights."""
-    pairs, dither = out.wide.pairs, layer.as_dither(word, c.probability_bits)
-    if c.rounding == STOCHASTIC:
-        for i in range(len(biases)):
-            out.offsets[i] = layer.dither_offset(steps + 1, i)
-        for i in range(len(biases)):
-            out.wide.offsets[i] = aligned(out.offsets[i], max(weight_rows.dropped_bits(c), 0))
-    overflows, dropped = 0, c.operand_bits + c.rate_bits - c.bias_bits
-    for i in range(len(biases)):
-        offset = layer.dither_offset(steps, i)
-        u0 = narrowed(v0[i], c.probability_bits - c.operand_bits, offset, c)
-        u1 = narrowed(v1[i], c.probability_bits - c.operand_bits, offset, c)
-        pairs[i] = u0 & 0xFFFF | u1 << 16
-        biases[i], overflowed = move_bias(biases[i], (u0 - u1) * c.rate_raw, dropped, dither ^ offset, c)
+    dither = layer.as_dither(word, c.probability_bits)
+    overflows, dropped = simd.repeat(0, np.int64), c.operand_bits + c.rate_bits - c.bias_bits
+    for i in range(0, len(biases), simd.WORDS):
+        offset = layer.dither_offset(steps, simd.count_from(i))
+        u0 = narrowed(simd.load(v0, i), c.probability_bits - c.operand_bits, offset, c)
+        u1 = narrowed(simd.load(v1, i), c.probability_bits - c.operand_bits, offset, c)
+        simd.store(out.pairs, i, u0 & 0xFFFF | u1 << 16)
+        old, change = simd.convert(simd.read(biases, i), np.int64), simd.convert((u0 - u1) * c.rate_raw, np.int64)
+        new, overflowed = move_bias(old, change, dropped, simd.convert(dither ^ offset, np.int64), c)
+        simd.write(biases, i, new)
         overflows += overflowed
-    if weight_rows.fits_16_bits(c):
-        for i in range(len(biases)):
-            out.narrow.pairs[i], out.narrow.offsets[i] = pairs[i] & 0xFF | pairs[i] >> 8, out.wide.offsets[i]
-    return overflows
+        if c.rounding == STOCHASTIC:
+            offset = layer.dither_offset(steps + 1, simd.count_from(i))
+            simd.store(out.offsets, i, offset)
+            simd.store(out.aligned, i, aligned(offset, min(max(weight_rows.dropped_bits(c), 0), 31)))
+    return simd.total(overflows)
 
 
-@inline
+@uncounted
 def draw_words(sums: Wide, kept: Words, drawn: Words, count: int, words: Raw, trace: Wide, c: Constants) -> None:
     """Each unit's random word: what its sum spills, stirred into the word that it has `kept`; or a generator's."""
     for j in range(len(sums)):
@@ -121,7 +115,7 @@ def draw_words(sums: Wide, kept: Words, drawn: Words, count: int, words: Raw, tr
         trace[TOTAL, j], trace[WORD, j] = sums[j], words[j]
 
 
-@inline
+@uncounted
 def _activate(sums: Wide, biases: Raw, steps: int, p: Raw, e: Raw, trace: Wide, table: Raw, c: Constants) -> None:
     """From hidden units' sums to their probabilities `p`, and their factors `e`, which are the rate times `p`."""
     layer.probabilities(sums, c.probability_bits, biases, p, None, table, c)
@@ -132,8 +126,8 @@ def _activate(sums: Wide, biases: Raw, steps: int, p: Raw, e: Raw, trace: Wide, 
         trace[PROBABILITY, j] = p[j]
 
 
-@inline
-def _fire(weights: Integers, p: Raw, words: Raw, fired: Raw, nets: Wide, trace: Wide) -> None:
+@uncounted
+def _fire(weights: Integers, p: Raw, words: Raw, fired: Raw, bound: int, nets: Wide, trace: Wide) -> None:
     """Add the rows of the units that fire to the reconstruction's sums."""
     count = 0
     for j in range(len(p)):  # Listing them first spares a branch that no processor could predict.
@@ -141,17 +135,10 @@ def _fire(weights: Integers, p: Raw, words: Raw, fired: Raw, nets: Wide, trace: 
         count += words[j] < p[j]
     for j in range(trace.shape[1]):
         trace[FIRED, j] = words[j] < p[j]
-    for k in range(1, count, 2):
-        first, second = np.uint32(fired[k - 1]), np.uint32(fired[k])
-        for i in range(len(nets)):
-            nets[i] += weights[first, i] + weights[second, i]
-    if count % 2:
-        last = np.uint32(fired[count - 1])
-        for i in range(len(nets)):
-            nets[i] += weights[last, i]
+    weight_rows.add_rows(weights, fired[:count], bound, nets)
 
 
-@inline
+@uncounted
 def gaussian_mean(net: int, bias: int, c: Constants) -> int:
     """A Gaussian unit's reconstruction, from its sum of weights."""
     bits, limit = c.probability_bits, GAUSSIAN_LIMIT << c.probability_bits
@@ -159,7 +146,7 @@ def gaussian_mean(net: int, bias: int, c: Constants) -> int:
     return min(max(mean, -limit), limit)
 
 
-@inline
+@uncounted
 def _copy(source: Raw, target: Integers) -> None:
     for i in range(len(target)):
         target[i] = source[i]
@@ -188,17 +175,18 @@ def learn(
     block = max(_BLOCK_WEIGHTS // width, 1)
     v1, nets = zeros(width, np.int32), zeros(width, np.int64)
     data, reconstruction = zeros(width, simd.factor_type(weights)), zeros(width, simd.factor_type(weights))
-    wide = Operands(zeros(width, np.int32), zeros(width, np.int32))
-    visible = _Visible(wide, Operands(zeros(width, np.int16), zeros(width, np.int16)), zeros(width, np.int32))
-    sums, bounds, raw = (
-        np.zeros(n_hidden, np.int64),
-        np.full(n_hidden, UNKNOWN_BOUND),
-        np.zeros((5, n_hidden), np.int32),
-    )
-    overflows = 0
+    visible = weight_rows.new_operands(width)
+    sums, bounds, raw = np.zeros(n_hidden, np.int64), np.zeros(n_hidden, np.int64), np.zeros((5, n_hidden), np.int32)
+    units = np.arange(n_hidden, dtype=np.int32)
+    overflows = bound = run = 0
 
     for row in range(len(samples) + 1):  # Each round ends the step before this row's, and starts this row's.
         ending, starting, step = row > 0, row < len(samples), steps + row
+        if row % _BOUND_STEPS == 0:
+            for j in range(n_hidden):
+                bounds[j] = weight_rows.largest(weights, j) + _BOUND_STEPS * weight_rows.growth(c)
+            bound = min(int(bounds.max()), 1 << c.weight_width - 1)
+            run = weight_rows.run_length(weights, bound, c)
         if ending:
             if c.value_bits:
                 for i in range(len(visible_bias)):
@@ -213,20 +201,19 @@ def learn(
         for a in range(0, n_hidden, block):
             b = min(a + block, n_hidden)
             rows, biases = weights[a:b], hidden_bias[a:b]
-            hidden = _Hidden(sums[a:b], bounds[a:b], raw[0][a:b], raw[1][a:b], raw[2][a:b], raw[3][a:b])
+            hidden = _Hidden(sums[a:b], bounds[a:b], raw[0][a:b], raw[1][a:b], raw[2][a:b], raw[3][a:b], raw[4])
             if ending:
                 traced = trace[row - 1, 1, :, a:b]
-                for j in range(len(rows)):
-                    hidden.sums[j] = weight_rows.dot(rows, j, reconstruction, c)
+                weight_rows.dot(rows, units[: b - a], reconstruction, run, hidden.sums)
                 draw_words(hidden.sums, kept[a:b], drawn[row - 1, -1][a:b], step - 1 + a, hidden.words, traced, c)
                 _activate(hidden.sums, biases, step - 1, hidden.p, hidden.e1, traced, table, c)
                 overflows += _update_hidden_biases(biases, hidden, c)
-            overflows += _update_weights_and_dot(rows, visible, hidden, data, c)
+            overflows += _update_weights_and_dot(rows, visible, hidden, data, run, c)
             if starting:
                 traced = trace[row, 0, :, a:b]
                 draw_words(hidden.sums, kept[a:b], drawn[row, 0][a:b], step + a, hidden.words, traced, c)
                 _activate(hidden.sums, biases, step, hidden.p, hidden.e0, traced, table, c)
-                _fire(rows, hidden.p, hidden.words, raw[4], nets, traced)
+                _fire(rows, hidden.p, hidden.words, hidden.listed, bound, nets, traced)
     return overflows
 
 
@@ -235,12 +222,12 @@ def infer(weights: Integers, hidden_bias: Raw, samples: Raw, table: Raw, c: Cons
     """Hidden probabilities."""
     n_hidden, width = weights.shape
     block, inputs = max(_BLOCK_WEIGHTS // width, 1), zeros(width, simd.factor_type(weights))
-    sums = np.empty((len(samples), n_hidden), np.int64)
+    sums, run = np.empty((len(samples), n_hidden), np.int64), weight_rows.run_length(weights, UNKNOWN_BOUND, c)
+    units = np.arange(n_hidden, dtype=np.int32)
     for first in range(0, n_hidden, block):
         for row in range(len(samples)):
             _copy(samples[row], inputs)
-            for j in range(first, min(first + block, n_hidden)):
-                sums[row, j] = weight_rows.dot(weights, j, inputs, c)
+            weight_rows.dot(weights, units[first : first + block], inputs, run, sums[row])
     probabilities = np.empty(sums.shape, np.int32)
     for row in range(len(samples)):
         layer.probabilities(sums[row], c.probability_bits, hidden_bias, probabilities[row], None, table, c)

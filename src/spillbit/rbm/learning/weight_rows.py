@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from spillbit.fixed.model import FLOOR, NEAREST, NEAREST_EVEN, STOCHASTIC, WRAP, aligned, confine, rescale
 from spillbit.kernels import simd
 from spillbit.kernels.jit import inline
+from spillbit.kernels.uncounted import uncounted
 from spillbit.rbm.model.arithmetic import Constants
 
 Integers = NDArray[Any]
@@ -19,16 +20,22 @@ Integers = NDArray[Any]
 class Operands(NamedTuple):
     """What the update needs of each visible unit.
 
-    `pairs` has u0 and u1, each in half of a value. `offsets` has the dither's offsets, aligned with the update.
+    `pairs` has u0 and u1, each in half of a value. `offsets` are the dither's, whole, and `aligned` with the update.
     """
 
     pairs: Integers
     offsets: Integers
+    aligned: Integers
 
 
 @inline
 def zeros(width: int, dtype: type) -> Integers:
     return simd.aligned_zeros(1, width, dtype)[0]
+
+
+@inline
+def new_operands(width: int) -> Operands:
+    return Operands(zeros(width, np.int32), zeros(width, np.int32), zeros(width, np.int32))
 
 
 @inline
@@ -42,7 +49,7 @@ def move_bias(old: int, change: int, dropped_bits: int, dither: int, c: Constant
 @inline
 def narrowed(value: int, dropped_bits: int, dither: int, c: Constants) -> int:
     """An operand or a factor of the update."""
-    return rescale(np.int64(value), dropped_bits, STOCHASTIC if c.rounding == STOCHASTIC else NEAREST, dither)
+    return rescale(value, dropped_bits, STOCHASTIC if c.rounding == STOCHASTIC else NEAREST, dither)
 
 
 @inline
@@ -52,84 +59,161 @@ def dropped_bits(c: Constants) -> int:
 
 
 @inline
-def fits_16_bits(c: Constants) -> bool:
-    """Whether the whole update can be done on 16-bit values, twice as many to an instruction."""
-    return (
-        not c.value_bits
-        and c.operand_bits < 7
-        and c.factor_width < 8
-        and 0 <= dropped_bits(c) < 15
-        and c.weight_width < 16
-    )
+def _spread(c: Constants) -> int:
+    """The bits above the point that a difference of two visible values may have."""
+    return c.value_bits + (c.value_bits > 0)
 
 
 @inline
-def can_skip_checks(weights: Integers, bound: int, c: Constants) -> bool:
+def growth(c: Constants) -> int:
+    """The most that one update can change a weight by."""
+    return rescale(1 << c.factor_width + _spread(c), c.factor_bits - c.weight_bits, FLOOR) + 1
+
+
+@inline
+def least_factor(c: Constants) -> int:
+    """A row whose two factors are both below this stays as it is."""
+    half = rescale(1, 1 - dropped_bits(c), FLOOR) if c.rounding in (NEAREST, NEAREST_EVEN) else 0
+    return max(half >> c.operand_bits + _spread(c), 1)
+
+
+@uncounted
+def largest(weights: Integers, unit: int) -> int:
+    """The greatest magnitude in a row."""
+    low = high = simd.repeat(0, weights)
+    for i in range(unit * weights.shape[1], (unit + 1) * weights.shape[1], simd.WORDS):
+        low, high = min(low, simd.load(weights, i)), max(high, simd.load(weights, i))
+    return max(simd.largest(high), simd.largest(~low) + 1)
+
+
+@uncounted
+def takes_vectors(weights: Integers, bound: int, c: Constants) -> bool:
     """Whether `update_and_dot` is exact for a row whose magnitudes will be at most `bound`."""
     one_addition = 0 <= dropped_bits(c) < 31 and c.rounding != NEAREST_EVEN
-    saturates = simd.is_narrow(weights) and c.overflow != WRAP
+    saturates = simd.is_narrow(weights) and c.overflow != WRAP and growth(c) < 2**15
     return one_addition and (saturates or bound < 1 << (c.weight_width - 1))
 
 
-@inline
-def _run_length(weights: Integers, c: Constants) -> int:
-    """How many weights may be summed in one vector."""
+@uncounted
+def run_length(weights: Integers, bound: int, c: Constants) -> int:
+    """How many weights of at most this magnitude may be multiplied and summed in one vector."""
     if not simd.is_narrow(weights):
         return weights.shape[1]
     # One pair of products always fits, since no value is -2^15.
-    pairs = (2**31 - 1) >> (c.weight_width + c.probability_bits + c.value_bits)
-    return simd.WORDS * min(max(pairs, 1), 2**14)
+    pairs = (2**31 - 1 >> 1 + c.probability_bits + c.value_bits) // min(max(bound, 1), 1 << c.weight_width - 1)
+    return simd.WORDS * max(pairs, 1)
 
 
-@inline
-def dot(weights: Integers, unit: int, inputs: Integers, c: Constants) -> int:
-    total, run, zero = 0, _run_length(weights, c), simd.repeat(0, inputs)
-    for first in range(0, len(inputs), run):
-        sums = simd.multiply_pairs(zero, zero)
-        for i in range(first, min(first + run, len(inputs)), simd.WORDS):
-            row = simd.convert(simd.load(weights, unit * len(inputs) + i), inputs)
-            sums = simd.add(sums, simd.multiply_pairs(row, simd.load(inputs, i)))
-        total += simd.total(sums)
-    return total
+@uncounted
+def _dot_four(weights: Integers, rows: tuple[int, ...], inputs: Integers, run: int, sums: NDArray[np.int64]) -> None:
+    width, zero = len(inputs), simd.repeat(0, inputs)
+    a = b = c = d = 0
+    for start in range(0, width, run):
+        sum_a = sum_b = sum_c = sum_d = simd.multiply_pairs(zero, zero)
+        for i in range(start, min(start + run, width), simd.WORDS):
+            values = simd.load(inputs, i)
+            sum_a += simd.multiply_pairs(simd.convert(simd.load(weights, rows[0] * width + i), inputs), values)
+            sum_b += simd.multiply_pairs(simd.convert(simd.load(weights, rows[1] * width + i), inputs), values)
+            sum_c += simd.multiply_pairs(simd.convert(simd.load(weights, rows[2] * width + i), inputs), values)
+            sum_d += simd.multiply_pairs(simd.convert(simd.load(weights, rows[3] * width + i), inputs), values)
+        a, b, c, d = a + simd.total(sum_a), b + simd.total(sum_b), c + simd.total(sum_c), d + simd.total(sum_d)
+    sums[rows[0]], sums[rows[1]], sums[rows[2]], sums[rows[3]] = a, b, c, d
 
 
-@inline
+@uncounted
+def dot(weights: Integers, chosen: Integers, inputs: Integers, run: int, sums: NDArray[np.int64]) -> None:
+    """Set the sums of the chosen rows with `inputs`. Four rows share each load of those."""
+    last = len(chosen) - 1
+    for k in range(0, len(chosen), 4):
+        rows = chosen[k], chosen[min(k + 1, last)], chosen[min(k + 2, last)], chosen[min(k + 3, last)]
+        _dot_four(weights, rows, inputs, run, sums)
+
+
+@uncounted
+def add_rows(weights: Integers, chosen: Integers, bound: int, sums: NDArray[np.int64]) -> None:
+    """Add the chosen rows to `sums`. They are first added up in 32 bits, as many at a time as `bound` allows."""
+    width, run = len(sums), max((2**31 - 1) // max(bound, 1), 1)
+    for start in range(0, len(chosen), run):
+        for i in range(0, width, 2 * simd.WORDS):
+            k = min(i + simd.WORDS, width - simd.WORDS)  # An odd vector out is summed twice.
+            left = right = simd.repeat(0, np.int32)
+            for unit in chosen[start : start + run]:
+                left += simd.convert(simd.load(weights, unit * width + i), left)
+                right += simd.convert(simd.load(weights, unit * width + k), right)
+            before = simd.load(sums, k)
+            simd.store(sums, i, simd.load(sums, i) + simd.convert(left, sums))
+            simd.store(sums, k, before + simd.convert(right, sums))
+
+
+@uncounted
 def update_exactly(
-    weights: Integers, unit: int, pairs: Integers, offsets: Integers, e0: int, e1: int, dither: int, c: Constants
-) -> tuple[int, int]:
-    """The update as specified, with whole `offsets`. Returns the number of overflows and the largest magnitude."""
-    overflows = largest = 0
+    weights: Integers, unit: int, operands: Operands, e0: int, e1: int, dither: int, c: Constants
+) -> int:
+    """The update as specified. Returns the number of overflows."""
+    (pairs, offsets, _), overflows = operands, 0
     for i in range(len(pairs)):
         change = np.int16(pairs[i]) * np.int64(e0) - (pairs[i] >> 16) * e1
         exact = weights[unit, i] + rescale(change, dropped_bits(c), c.rounding, dither ^ offsets[i])
         weights[unit, i] = stored = confine(exact, c.weight_width, c.overflow)
         overflows += stored != exact
-        largest = max(largest, abs(stored))
-    return overflows, largest
+    return overflows
 
 
-@inline
-def update_and_dot(
-    weights: Integers, unit: int, operands: Operands, e0: int, e1: int, dither: int, inputs: Integers, c: Constants
+@uncounted
+def _update_and_dot(
+    weights: Integers,
+    unit: int,
+    operands: Operands,
+    factors: Any,
+    added: Any,
+    inputs: Integers,
+    run: int,
+    checked: bool,
+    stochastic: bool,
+    c: Constants,
 ) -> tuple[int, int]:
-    """`update_exactly`, then `dot`, in one pass. Returns the number of overflows and the sum."""
-    pairs, dropped, limit = operands.pairs, dropped_bits(c), 1 << (c.weight_width - 1)
-    factors = simd.repeat(e0 | -np.int64(e1) << 4 * pairs.itemsize, pairs)
+    width, limit, zero = len(inputs), 1 << (c.weight_width - 1), simd.repeat(0, inputs)
+    total = overflows = 0
+    for start in range(0, width, run):
+        sums, misfits = simd.multiply_pairs(zero, zero), zero
+        for i in range(start, min(start + run, width), simd.WORDS):
+            rounding = added ^ simd.load(operands.aligned, i) if stochastic else added
+            change = simd.multiply_halves(simd.load(operands.pairs, i), factors) + rounding >> dropped_bits(c)
+            change, old = simd.saturate(change, inputs), simd.convert(simd.load(weights, unit * width + i), inputs)
+            new = old + change
+            if checked:
+                new = min(max(simd.add_saturating(old, change), -limit), limit - 1)
+                misfits += new != old + change
+            simd.store(weights, unit * width + i, new)
+            sums += simd.multiply_pairs(new, simd.load(inputs, i))
+        total, overflows = total + simd.total(sums), overflows + (simd.total(misfits) if checked else 0)
+    return overflows, total
+
+
+@uncounted
+def update_and_dot(
+    weights: Integers,
+    unit: int,
+    operands: Operands,
+    e0: int,
+    e1: int,
+    dither: int,
+    inputs: Integers,
+    bound: int,
+    run: int,
+    c: Constants,
+) -> tuple[int, int]:
+    """`update_exactly`, and the row's sum with `inputs`, in one pass. Returns the number of overflows and the sum."""
+    pairs, dropped = operands.pairs, dropped_bits(c)
+    factors = simd.repeat(e0 | -np.int64(e1) << 16, pairs)
     half = 0 if c.rounding == FLOOR else (1 << dropped) >> 1
     added = simd.repeat(aligned(dither, dropped) if c.rounding == STOCHASTIC else half, pairs)
-    shift, low, high = simd.repeat(dropped, pairs), simd.repeat(-limit, pairs), simd.repeat(limit - 1, pairs)
-    total = fitting = 0
-    run, zero = _run_length(weights, c), simd.repeat(0, inputs)
-    for first in range(0, len(inputs), run):
-        sums, fits = simd.multiply_pairs(zero, zero), simd.repeat(0, pairs)
-        for i in range(first, min(first + run, len(inputs)), simd.WORDS):
-            rounding = simd.xor(added, simd.load(operands.offsets, i)) if c.rounding == STOCHASTIC else added
-            change = simd.shift_right(simd.add(simd.multiply_halves(simd.load(pairs, i), factors), rounding), shift)
-            updated = exact = simd.add(simd.convert(simd.load(weights, unit * len(inputs) + i), pairs), change)
-            if simd.is_narrow(weights):
-                updated = simd.clamp(exact, low, high)
-                fits = simd.add(fits, simd.equal(updated, exact))
-            simd.store(weights, unit * len(inputs) + i, updated)
-            sums = simd.add(sums, simd.multiply_pairs(simd.convert(updated, inputs), simd.load(inputs, i)))
-        total, fitting = total + simd.total(sums), fitting + simd.total(fits)
-    return len(inputs) - fitting if simd.is_narrow(weights) else 0, total
+    # Each call gets a loop of its own, with only the instructions that its case needs.
+    if simd.is_narrow(weights) and bound >= 1 << (c.weight_width - 1):
+        short = min(run, simd.WORDS << 14)  # The overflows are counted in 16 bits.
+        return _update_and_dot(
+            weights, unit, operands, factors, added, inputs, short, True, c.rounding == STOCHASTIC, c
+        )
+    if c.rounding == STOCHASTIC:
+        return _update_and_dot(weights, unit, operands, factors, added, inputs, run, False, True, c)
+    return _update_and_dot(weights, unit, operands, factors, added, inputs, run, False, False, c)
