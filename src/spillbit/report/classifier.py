@@ -14,19 +14,16 @@ from spillbit.rbm.estimators.classifier import RBMClassifier, labels_of
 from spillbit.rbm.estimators.inputs import samples_for
 from spillbit.report import rbm_figures as figures
 from spillbit.report.curve import LearningCurve
+from spillbit.report.lettering import shortened
 from spillbit.report.page import Section, new_figure, write_page
-from spillbit.report.rbm import summary
+from spillbit.report.rbm import column_names, summary
 
-_MOST_CLASSES, _MOST_NUMBERED, _MOST_MISTAKES, _MOST_COLUMNS, _MOST_LETTERS = 40, 20, 12, 6, 20
-
-
-def _name(label: Any) -> str:
-    return text if len(text := str(label)) <= _MOST_LETTERS else text[: _MOST_LETTERS - 1] + "…"
+_MOST_CLASSES, _MOST_NUMBERED, _MOST_MISTAKES, _MOST_COLUMNS = 40, 20, 12, 6
 
 
 def confusion_figure(counts: NDArray[np.int64], classes: NDArray[Any]) -> Figure:
     figure = new_figure(min(2.2 + 0.3 * len(classes), 8.6))
-    axes, names = figure.subplots(), [_name(label) for label in classes]
+    axes, names = figure.subplots(), [shortened(label) for label in classes]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)
     turned: dict[str, Any] = {"rotation": 45, "ha": "right"} if max(map(len, names)) > 3 else {}
@@ -69,14 +66,18 @@ def _mistakes(model: RBMClassifier, data: Dataset, labels: NDArray[Any], probabi
     if not len(worst):
         return Section("Worst mistakes", "There are none in this data.")
     text = "The wrong answers that the model was surest of."
-    if shape := figures.picture_shape(data.image_shape, model.n_features_in_):
-        titles = [f"{_name(labels[i])}, taken for\n{_name(predicted[i])} ({sureness[i]:.0%})" for i in worst]
+    names = column_names(model, data)
+    if shape := figures.picture_shape(data.image_shape or model.image_shape_, model.n_features_in_, names):
+        titles = [f"{shortened(labels[i])}, taken for\n{shortened(predicted[i])} ({sureness[i]:.0%})" for i in worst]
         images = samples_for(model, data[worst])[:].reshape(-1, *shape)
         return Section("Worst mistakes", text, mistakes_figure(images, titles))
-    columns = data.feature_names or [f"Column {number + 1}" for number in range(model.n_features_in_)]
+    columns = names or [f"Column {number + 1}" for number in range(model.n_features_in_)]
+    values = data[worst].arranged_as(names).values[:, :_MOST_COLUMNS]
+    if len(columns) > _MOST_COLUMNS:
+        text += f" These are the first {_MOST_COLUMNS} of {len(columns):,} columns."
     rows = [
-        [str(labels[i]), str(predicted[i]), f"{sureness[i]:.0%}", *(f"{x:g}" for x in data.values[i, :_MOST_COLUMNS])]
-        for i in worst
+        [str(labels[i]), str(predicted[i]), f"{sureness[i]:.0%}", *(f"{x:g}" for x in row)]
+        for i, row in zip(worst, values, strict=True)
     ]
     return Section("Worst mistakes", text, grid=[["Class", "Taken for", "Sureness", *columns[:_MOST_COLUMNS]], *rows])
 
@@ -85,7 +86,11 @@ def classifier_sections(model: RBMClassifier, data: Dataset, curve: LearningCurv
     labels, probabilities = labels_of(data, None, len(data)), model.predict_proba(data)
     return [
         summary(model, "Model"),
-        Section("Learning curve", "The share of samples that are classified correctly.", figures.learning_curve(curve)),
+        Section(
+            "Learning curve",
+            f"The share of samples that are classified correctly. {curve.method}",
+            figures.learning_curve(curve),
+        ),
         _confusion(labels, model.classes_[probabilities.argmax(axis=1)]),
         _mistakes(model, data, labels, probabilities),
     ]

@@ -56,7 +56,7 @@ def _attractors(analysis: Analysis) -> Section:
     for place, each in enumerate(shown, 1):
         named = each.period <= _MOST_NAMED_STEPS
         cells = [", ".join(names) or "none" for names in (each.on, each.cycling)] if named else ["too long to list", ""]
-        grid.append([f"{place}: period {each.period:,}, {each.basin / analysis.n_states:.1%} of states", *cells])
+        grid.append([f"{place}: period {each.period:,}, {each.basin / analysis.n_states:.2%} of states", *cells])
     text = f"{len(shown)} of {analysis.count:,}, the largest basin first. Cells that are not named stay off."
     return Section("Attractors", text, grid=grid)
 

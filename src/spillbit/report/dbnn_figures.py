@@ -14,19 +14,18 @@ from spillbit.dbnn.analysis.upsets import LOST, Upsets
 from spillbit.dbnn.network import DBNN
 from spillbit.dbnn.rules import MIXED
 from spillbit.integers import ceil_div
+from spillbit.report.lettering import shortened
 from spillbit.report.page import BLUE, GREY, ORANGE, new_figure
 
 _MOST_CIRCLED_CELLS, _MOST_CIRCLED_WIRES, _LONGEST_CIRCLED_NAME = 16, 60, 12
 _MOST_ROWS = 32
-_LONGEST_NAME = 20
 _WIRE_COLOURS = {-1: ORANGE, 0: "#f4f5f7", 1: BLUE, MIXED: GREY}
 _MOST_RECOVERY_SHOWN = 64
 
 
 def _name(net: DBNN, cell: int) -> str:
     """A cell's name, shortened, and escaped so that Matplotlib does not read it as mathematics."""
-    name = str(net.names[cell])
-    return (name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…").replace("$", r"\$")
+    return shortened(net.names[cell]).replace("$", r"\$")
 
 
 def _label_cells(axis: Axis, net: DBNN) -> None:

@@ -14,6 +14,7 @@ from spillbit.files.recordings import anomalies
 from spillbit.rbm.estimators.detector import RBMDetector
 from spillbit.rbm.learning.detector import Verdicts
 from spillbit.rbm.scoring.alarms import alarm_scores
+from spillbit.report.lettering import shortened
 from spillbit.report.page import BLUE, GREY, ORANGE, Section, new_figure, write_page
 from spillbit.report.rbm import summary
 
@@ -65,7 +66,7 @@ def timeline(
     for place, column in enumerate(blamed):
         rows = np.unique(np.flatnonzero(alarms & (worst == column)) // step) * step
         below.plot(rows, np.full(len(rows), place), "|", color=ORANGE)
-    below.set_yticks(range(len(blamed)), [names[column][:30] for column in blamed], parse_math=False)
+    below.set_yticks(range(len(blamed)), [shortened(names[column], 30) for column in blamed], parse_math=False)
     below.set(ylim=(max(len(blamed), 1) - 0.4, -0.6), xlabel="Sample" if times is None else "Time")
     if times is not None:
         ticks = np.unique(np.linspace(0, len(scores) - 1, _TICKS, dtype=int))

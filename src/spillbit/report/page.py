@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from spillbit.errors import InputError
 from spillbit.files.atomic import write_atomically
 from spillbit.files.output_folder import OutputFolder, starts_like
+from spillbit.report.lettering import add_fallback_fonts
 
 BLUE, ORANGE, GREY = "#2166ac", "#d95f02", "#8a8f98"
 PICTURE_SUFFIXES = ".png", ".svg", ".pdf"
@@ -48,6 +49,7 @@ def new_figure(height: float) -> Figure:
 def _drawn(figure: Figure, kind: str) -> bytes:
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
+    add_fallback_fonts(figure)
     picture = io.BytesIO()
     figure.savefig(picture, format=kind, dpi=150)
     return picture.getvalue()

@@ -36,6 +36,11 @@ def verdict(verification: Verification) -> Section:
     )
 
 
+def column_names(model: OneLayer, data: Dataset) -> list[str]:
+    """The names of the model's columns, in its order. A model with none takes the columns of `data` as they stand."""
+    return list(getattr(model, "feature_names_in_", data.feature_names or ()))
+
+
 def summary(rbm: OneLayer, title: str) -> Section:
     settings = rbm.parameters_.as_dict()
     formats = (settings[f"{name}_format"] for name in ("weight", "bias", "probability"))
@@ -46,6 +51,7 @@ def summary(rbm: OneLayer, title: str) -> Section:
         "Rounding": settings["rounding"],
         "Learning rate": f"{settings['learning_rate']:g}",
         "Samples learned": f"{rbm.state_.steps:,}",
+        "Epochs": f"{rbm.model_.epochs:,}",
         "Saturations": f"{rbm.saturations_:,}",
     }
     return Section(title, f"A restricted Boltzmann machine, trained by {rbm.parameters_.method}.", table=table)
@@ -69,7 +75,7 @@ def _fixed_point_sections(rbm: RBM, data: Dataset, arithmetic: FixedArithmetic) 
     yield Section(
         "Value ranges",
         "Grey is what each format holds, from its last bit to its limit. Blue is what the model uses, with the "
-        f"middle half drawn thick. These weights need {needed} integer bits, sign included.",
+        f"middle half drawn thick. These weights need {needed} integer bit{'s' * (needed != 1)}, sign included.",
         figures.value_ranges(quantities),
     )
     words = {
@@ -87,7 +93,8 @@ def _fixed_point_sections(rbm: RBM, data: Dataset, arithmetic: FixedArithmetic) 
 def rbm_sections(model: Generative, data: Dataset, curve: LearningCurve) -> list[Section]:
     """For a stack, the filters and the formats are those of its first layer."""
     rbm, *upper = model.layers_
-    shape = figures.picture_shape(data.image_shape, rbm.n_features_in_)
+    names = column_names(rbm, data)
+    shape = figures.picture_shape(data.image_shape or rbm.image_shape_, rbm.n_features_in_, names)
     shown = data[np.linspace(0, len(data) - 1, min(len(data), 2 * figures.TILES_ACROSS), dtype=int)]
     weights = rbm.components_[:_MOST_FILTERS]
     panels = {"Input": samples_for(model, shown)[:], "Reconstruction": model.reconstruct(shown)}
@@ -101,18 +108,18 @@ def rbm_sections(model: Generative, data: Dataset, curve: LearningCurve) -> list
         *(summary(layer, f"Layer {number}") for number, layer in enumerate(upper, 2)),
         Section(
             "Learning curve",
-            f"{measured} and its reconstruction. Lower is better.",
+            f"{measured} and its reconstruction. Lower is better. {curve.method}",
             figures.learning_curve(curve),
         ),
         Section(
             "Filters",
             f"The weights of {'each hidden unit' if len(weights) == rbm.n_components else 'the first hidden units'}.",
-            figures.filters(weights, shape),
+            figures.filters(weights, shape, names),
         ),
         Section(
             "Reconstructions",
             explained,
-            figures.panels(panels, shape),
+            figures.panels(panels, shape, names),
         ),
     ]
     if (arithmetic := rbm.parameters_.arithmetic).kind == "fixed":

@@ -1,42 +1,53 @@
 """Pictures of an RBM."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, PercentFormatter
 from numpy.typing import NDArray
 
 from spillbit.fixed.format import QFormat
+from spillbit.integers import ceil_div
 from spillbit.report.curve import LearningCurve
+from spillbit.report.lettering import shortened
 from spillbit.report.page import BLUE, GREY, ORANGE, new_figure
 
 Floats = NDArray[np.floating[Any]]
 TILES_ACROSS = 16
+_MOST_NAMES, _MOST_LETTERS, _LETTER_INCHES = 64, 26, 0.06
+_PIXEL_NAME = re.compile(r"(?i)(pixel|pix|px)[ _.]?\d+(_\d+)?|\d+x\d+")
 _METRICS = {
     "cross_entropy": ("Cross-entropy (nats)", ".2f"),
     "squared_error": ("Squared error", ".2f"),
-    "accuracy": ("Accuracy", ".1%"),
+    "accuracy": ("Accuracy", ".2%"),
 }
 
 
-def picture_shape(known: tuple[int, int] | None, n_features: int) -> tuple[int, int] | None:
-    """The data's own, or a square if the features make a large enough one."""
+def picture_shape(known: tuple[int, int] | None, n_features: int, names: Sequence[str] = ()) -> tuple[int, int] | None:
+    """The data's own, or a square if the features make a large enough one and have no `names` but those of pixels."""
     side = math.isqrt(n_features)
-    return known or ((side, side) if side >= 8 and side**2 == n_features else None)
+    is_square = side >= 8 and side**2 == n_features and all(map(_PIXEL_NAME.fullmatch, names))
+    return known or ((side, side) if is_square else None)
 
 
 def learning_curve(curve: LearningCurve) -> Figure:
     figure = new_figure(2.9)
     axes = figure.subplots()
     label, spec = _METRICS[curve.metric]
-    for (name, values), colour in zip(curve.scores.items(), (BLUE, ORANGE), strict=False):
-        axes.plot(curve.steps, values, color=colour, label=f"{name} data: {values[-1]:{spec}}")
+    for (name, (score, count)), colour in zip(curve.final_scores().items(), (BLUE, ORANGE), strict=False):
+        axes.plot(curve.steps, curve.scores[name], color=colour, label=f"{score:{spec}}, on {count:,} {name} samples")
+        axes.plot(curve.steps[-1], score, "o", color=colour)
+    axes.update_datalim([(curve.steps[-1], 0)])  # The margin above the curve is then a share of the whole axis.
+    axes.autoscale()
     axes.set(xlabel="Samples learned", ylabel=label, ylim=(0, None))
+    if spec.endswith("%"):
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.legend(frameon=False)
     return figure
@@ -52,25 +63,39 @@ def _tiles(rows: Floats, shape: tuple[int, int]) -> Floats:
 def _draw(axes: Axes, rows: Floats, shape: tuple[int, int] | None, row_name: str, **colours: Any) -> Any:
     if shape is None:
         axes.set(xlabel="Feature", ylabel=row_name)
-        axes.locator_params(integer=True)
-        return axes.imshow(rows, aspect="auto", interpolation="nearest", **colours)
+        axes.locator_params(integer=True, min_n_ticks=1)
+        counted_from_one = 0.5, rows.shape[1] + 0.5, len(rows) + 0.5, 0.5
+        return axes.imshow(rows, aspect="auto", interpolation="nearest", extent=counted_from_one, **colours)
     axes.set_axis_off()
     return axes.imshow(_tiles(rows, shape), interpolation="nearest", **colours)
+
+
+def _name_columns(figure: Figure, names: Sequence[str]) -> None:
+    """Write the names below the lowest panel, and make room for them. Of many, evenly spaced ones are shown."""
+    places = range(1, len(names) + 1, ceil_div(len(names), _MOST_NAMES))
+    labels = [shortened(names[place - 1], _MOST_LETTERS) for place in places]
+    for axes in figure.axes:
+        axes.set_xlabel("")
+        axes.set_xticks(places, [])
+    figure.axes[-1].set_xticks(places, labels, rotation=90, fontsize=8 if len(places) <= 48 else 7, parse_math=False)
+    figure.set_figheight(figure.get_figheight() + _LETTER_INCHES * max(map(len, labels)))
 
 
 def _height(count: int, shape: tuple[int, int] | None) -> float:
     return 2.4 if shape is None else min(0.52 * math.ceil(count / TILES_ACROSS) * shape[0] / shape[1], 9)
 
 
-def filters(weights: Floats, shape: tuple[int, int] | None) -> Figure:
+def filters(weights: Floats, shape: tuple[int, int] | None, names: Sequence[str] = ()) -> Figure:
     figure = new_figure(max(_height(len(weights), shape), 1) + 0.2)
     limit = float(np.quantile(np.abs(weights), 0.995)) or 1.0
     image = _draw(figure.subplots(), weights, shape, "Hidden unit", cmap="RdBu_r", vmin=-limit, vmax=limit)
+    if names and shape is None:
+        _name_columns(figure, names)
     figure.colorbar(image, aspect=12, pad=0.015, fraction=0.02, extend="both")
     return figure
 
 
-def panels(titled_rows: Mapping[str, Floats], shape: tuple[int, int] | None) -> Figure:
+def panels(titled_rows: Mapping[str, Floats], shape: tuple[int, int] | None, names: Sequence[str] = ()) -> Figure:
     """Samples in grey, with a panel for each title. Negative values stand for erased units, and are blue."""
     figure = new_figure(sum(_height(len(rows), shape) + 0.4 for rows in titled_rows.values()))
     greys = colormaps["gray"].with_extremes(under=BLUE)
@@ -79,6 +104,8 @@ def panels(titled_rows: Mapping[str, Floats], shape: tuple[int, int] | None) -> 
     ):
         _draw(axes, rows, shape, "Sample", cmap=greys, vmin=0, vmax=1)
         axes.set_title(title, loc="left", fontsize=10)
+    if names and shape is None:
+        _name_columns(figure, names)
     return figure
 
 
