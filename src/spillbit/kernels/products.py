@@ -10,89 +10,114 @@ from numpy.typing import NDArray
 
 from spillbit.kernels import simd
 from spillbit.kernels.jit import inline, kernel
-from spillbit.kernels.tiles import FLAT, TALL, add_tile, transpose_tile
+from spillbit.kernels.tiles import BLOCK, FLAT, MASK_STEP, TALL, add_tile, count_ones, nonzero_mask, transpose_tile
+from spillbit.kernels.uncounted import uncounted
 
 Matrix = NDArray[Any]
 
 ANY_LENGTH = 2**31
-_SPARSE_SHARE = 0.42
+_PIECE_COLUMNS = 80
+_WIDE_BYTES = 192
+_SPARSE_SHARES = 0.25, 0.7
+"""Below this share of values that are not zero, flat tiles are faster: for narrow results, and for wide ones."""
+
+
+@uncounted
+def _mask(values: Matrix, row: int, first: int, last: int) -> int:
+    """A bit for each value that is not zero, from column `first` up to `last` or to the end of a block."""
+    mask = 0
+    if last - first >= BLOCK:
+        for k in range(0, BLOCK, MASK_STEP):
+            mask |= nonzero_mask(values, row, first + k) << k
+        return mask
+    for k in range(0, last - first, MASK_STEP):
+        mask |= nonzero_mask(values, row, first + k) << k
+    return mask & (1 << last - first) - 1
 
 
 @inline
-def _is_sparse(left: Matrix) -> bool:
-    """A guess from a few rows. Only the speed depends on it."""
-    seen = used = 0
-    for row in range(0, len(left), len(left) // 8 + 1):
-        seen += left.shape[1]
-        for k in range(left.shape[1]):
-            used += left[row, k] != 0
-    return used < _SPARSE_SHARE * seen
+def _masks(left: Matrix, depth: int) -> tuple[NDArray[np.int64], int]:
+    """By block of terms and by row; and the number of bits that are set."""
+    masks, count = np.empty((-(-depth // BLOCK), len(left)), np.int64), 0
+    for row in range(len(left)):
+        for block in range(len(masks)):
+            masks[block, row] = mask = _mask(left, row, block * BLOCK, depth)
+            count += count_ones(mask)
+    return masks, count
 
 
-@inline
-def _list_terms(left: Matrix, depth: int, height: int) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-    """For each tile in turn, the columns in which its rows are not all zero; and where each tile's list ends."""
-    ends = np.empty(-(-len(left) // height), np.int64)
-    terms, used = np.empty(len(ends) * depth, np.uint32), np.empty(depth, np.uint8)
-    count = np.uint64(0)
-    for tile in range(len(ends)):
-        last = min((tile + 1) * height, len(left)) - 1
-        for k in range(depth):
-            found = False
-            for row in range(TALL):
-                found |= left[np.uint64(min(tile * height + row, last)), k] != 0
-            used[k] = found
-        for k in range(depth):
-            terms[count] = k
-            count += used[k]
-        ends[tile] = count
-    return terms, ends
+@uncounted
+def _add_columns(
+    left: Matrix, right: Matrix, out: Matrix, first: int, masks: Matrix, flat: bool, run: int, shift: int
+) -> None:
+    """`right` has only the columns from `first` on, and maybe not all of those."""
+    column = 0
+    while column < min(right.shape[1], out.shape[1] - first):
+        width = right.shape[1]
+        for block in range(len(masks)):  # Rows innermost, so that a block of `right` stays in the cache.
+            for row in range(0, len(left), FLAT if flat else TALL):
+                corner, mask = (row, first + column, column), masks[block, row]
+                if flat:
+                    width = add_tile(left, right, out, corner, FLAT, block * BLOCK, mask, run, shift)
+                else:
+                    for other in range(row + 1, min(row + TALL, len(left))):
+                        mask |= masks[block, other]
+                    width = add_tile(left, right, out, corner, TALL, block * BLOCK, mask, run, shift)
+        column += width
+
+
+@uncounted
+def _transpose(source: Matrix, target: Matrix) -> None:
+    lanes = simd.VECTOR_BYTES // source.itemsize
+    for row in range(0, target.shape[1], lanes):
+        for column in range(0, len(target), lanes):
+            transpose_tile(source, target, row, column)
 
 
 @kernel
-def add_product(left: Matrix, right: Matrix, out: Matrix, run: int, shift: int) -> None:
+def add_product(left: Matrix, right: Matrix, across: bool, run: int, shift: int, out: Matrix) -> None:
     """`out += left @ right << shift`, with at most `run` terms in each partial sum. See `add_tile` for the types.
 
-    Columns of `left` past the rows of `right` are ignored.
+    If `across`, it is `right.T`, transposed a piece at a time so that it stays in the cache. Columns of `left` past
+    the depth of `right` are ignored.
     """
-    flat = _is_sparse(left)
-    terms, ends = _list_terms(left, min(left.shape[1], len(right)), FLAT if flat else TALL)
-    column = 0
-    while column < out.shape[1]:  # Columns outermost, so that their part of `right` stays in the cache.
-        following, begin = out.shape[1], 0
-        for tile in range(len(ends)):
-            while begin < ends[tile]:
-                end = min(begin + run, ends[tile])
-                if flat:
-                    following = add_tile(left, right, out, (tile * FLAT, column), FLAT, terms, (begin, end), shift)
-                else:
-                    following = add_tile(left, right, out, (tile * TALL, column), TALL, terms, (begin, end), shift)
-                begin = end
-        column = following
+    depth = min(left.shape[1], right.shape[1] if across else len(right))
+    masks, used = _masks(left, depth)
+    flat = used < _SPARSE_SHARES[int(out.shape[1] * right.itemsize >= _WIDE_BYTES)] * depth * len(left)
+    piece = simd.aligned_zeros(depth, _PIECE_COLUMNS, right.dtype) if across else right
+    for first in range(0, out.shape[1], piece.shape[1]):
+        if across:
+            _transpose(right[first : first + _PIECE_COLUMNS], piece)
+        _add_columns(left, piece, out, first, masks, flat, run, shift)
 
 
-@inline
-def sum_rows(rows: Matrix, states: Matrix, active: Matrix, sums: Matrix) -> None:
-    """`sums = states @ rows`, for states of 0 and 1 and `with_zero_row`. `active` has room for 4 more."""
-    count = 0
-    for k in range(len(states)):  # Listing them first spares a branch that no processor could predict.
-        active[count] = k
-        count += states[k]
-    active[count : count + 3] = len(rows) - 1
-    sums[:] = 0
-    for n in range(0, count, 4):
-        a, b, c, d = np.uint32(active[n]), np.uint32(active[n + 1]), np.uint32(active[n + 2]), np.uint32(active[n + 3])
-        for i in range(len(sums)):
-            sums[i] += (rows[a, i] + rows[b, i]) + (rows[c, i] + rows[d, i])
+@uncounted
+def add_signed_rows(signs: Matrix, rows: Matrix, lists: Matrix, sums: Matrix) -> None:
+    """`sums += signs[0] @ rows`, for a few signs of 1 or -1 among zeros, and `with_zero_row`.
+
+    `lists` is room for two lists of the rows, with 2 more places.
+    """
+    zero_row, plus, minus = len(rows) - 1, 0, 0
+    for first in range(0, zero_row, BLOCK):
+        mask = _mask(signs, 0, first, zero_row)
+        for _ in range(count_ones(mask)):
+            k, mask = first + count_ones(~mask & mask - 1), mask & mask - 1
+            lists[0, plus] = lists[1, minus] = k
+            plus, minus = plus + (signs[0, k] > 0), minus + (signs[0, k] < 0)
+    most = max(plus, minus)
+    lists[0, plus : most + 1], lists[1, minus : most + 1] = zero_row, zero_row
+    for n in range(0, most, 2):
+        a, b, c, d = rows[lists[0, n]], rows[lists[0, n + 1]], rows[lists[1, n]], rows[lists[1, n + 1]]
+        for i in range(0, len(sums), simd.WORDS):
+            added = simd.convert(simd.load(a, i), sums) + simd.convert(simd.load(b, i), sums)
+            taken = simd.convert(simd.load(c, i), sums) + simd.convert(simd.load(d, i), sums)
+            simd.store(sums, i, simd.load(sums, i) + added - taken)
 
 
 @kernel
 def transpose(source: Matrix, target: Matrix) -> None:
     """Fill `target`. Its padding becomes zero, and `source` must have a column for each of its rows."""
-    lanes = simd.VECTOR_BYTES // source.itemsize
-    for column in range(0, len(target), lanes):
-        for row in range(0, target.shape[1], lanes):
-            transpose_tile(source, target, row, column)
+    _transpose(source, target)
 
 
 def matrix(rows: int, columns: int, dtype: Any) -> Matrix:

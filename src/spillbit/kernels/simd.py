@@ -229,7 +229,7 @@ def _reduction(name: str) -> Any:
     return reduce
 
 
-total, largest = _reduction("add"), _reduction("smax")
+total, largest, ored = _reduction("add"), _reduction("smax"), _reduction("or")
 """Of a vector's values, in 64 bits."""
 
 

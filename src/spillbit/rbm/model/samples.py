@@ -51,6 +51,10 @@ def _convert(
         if scale == 1 and threshold < 0 and not input_scale and low == 0:  # These are worth loops of their own.
             for i in range(len(source)):
                 target[i] = min(max(source[i], values.dtype.type(low)), values.dtype.type(high))
+        elif scale == 1 and threshold < 0 and input_scale:  # A power of two, so the values' own type is exact.
+            least, most, factor = np.float32(low), np.float32(high), np.float32(input_scale)
+            for i in range(len(source)):
+                target[i] = np.rint(min(max(source[i], least), most) * factor)
         elif scale == 1:
             for i in range(len(source)):
                 target[i] = _encode(np.float64(source[i]), ends, threshold, input_scale)
@@ -180,11 +184,12 @@ class Samples:
     def means(self, seed: int, chunk_rows: int) -> Floats:
         """Each input's mean, over up to `MEAN_ROWS` rows. Half a row each of zeros and ones keep it off 0 and 1."""
         rows = np.sort(seeded(seed, Purpose.MEANS).permutation(len(self))[:MEAN_ROWS])
-        ones = np.full(self.n_features, 0.5)
+        totals = np.zeros(self.n_features, np.int64)
         for start in range(0, len(rows), chunk_rows):
             # Rounded values add up exactly, and so alike on every processor.
-            ones += np.rint(self[rows[start : start + chunk_rows]] * 2**18).sum(axis=0) / 2**18
-        return ones / (len(rows) + 1)
+            raw = self._converted(self._dense(rows[start : start + chunk_rows]), 2.0**18, np.int32)
+            totals += raw.sum(axis=0)
+        return (totals / 2**18 + 0.5) / (len(rows) + 1)
 
     def first_row_means(self) -> Floats:
         """The first row's mean, for every input. It is all that is known of a stream, however its rows are cut."""

@@ -9,14 +9,17 @@ from spillbit.errors import InputError
 from spillbit.fixed import layer
 from spillbit.kernels import simd
 from spillbit.kernels.jit import inline, kernel
-from spillbit.kernels.products import sum_rows, with_zero_row
+from spillbit.kernels.products import add_signed_rows, matrix, with_zero_row
+from spillbit.kernels.uncounted import uncounted
 from spillbit.ranges import whole_number
-from spillbit.rbm.learning.online_fixed import Raw, Wide
+from spillbit.rbm.learning.online_fixed import Raw
 from spillbit.rbm.learning.weight_rows import Integers
 from spillbit.rbm.model.arithmetic import Constants, FixedArithmetic
 from spillbit.rbm.model.state import State
 
 MAX_SWEEPS = 2**32 - 1
+_CHAINS_AT_ONCE = 16
+"""They take each layer in turn, so that its weights stay in the cache."""
 
 
 class Chains(NamedTuple):
@@ -30,77 +33,102 @@ class Chains(NamedTuple):
     """By chain and unit, hidden units first. With the last values, they continue the chains."""
 
 
+class _Layer(NamedTuple):
+    """The first three have a padded row for each chain. Few units flip in a sweep, so the sums follow only those."""
+
+    sums: Integers
+    states: Raw
+    p: Raw
+    biases: Raw
+    weights: Raw
+    """A row for each of its units, by `with_zero_row`."""
+
+
+class _Room(NamedTuple):
+    dropped: Raw
+    flips: Raw
+    lists: Raw
+
+
 @inline
-def _sum_grey(rows: Raw, values: Raw, chosen: NDArray[np.bool_], wanted: bool, sums: Wide) -> None:
-    """Add the products of those visible units for which `chosen` is as `wanted`."""
+def _start(rows: Raw, values: Raw, counted: NDArray[np.bool_], bits: int, sums: Integers) -> None:
+    """The hidden units' sums, from the values of those visible units that are `counted`."""
+    totals = np.zeros(len(sums), np.int64)
     for k in range(len(values)):
-        if values[k] and chosen[k] == wanted:
+        if values[k] and counted[k]:
             for j in range(len(sums)):
-                sums[j] += np.int64(rows[k, j]) * values[k]
+                totals[j] += np.int64(rows[k, j]) * values[k]
+    for j in range(len(sums)):
+        sums[j] = totals[j] >> bits
 
 
-@inline
-def _fire(p: Raw, dropped: Raw, words: Raw, previous: int, fired: Raw, bits: int) -> None:
+@uncounted
+def _fire(
+    own: _Layer, other: _Layer, chain: int, words: Raw, previous: int, free: Raw, room: _Room, table: Raw, c: Constants
+) -> None:
+    """Sample one chain's units of a layer, and bring the other layer's sums up to date. Only `free` units fire."""
+    p, states = own.p[chain], own.states[chain]
+    layer.probabilities(own.sums[chain], 0, own.biases, p, room.dropped, table, c)
     previous = np.int64(previous)  # type: ignore[assignment]
     for k in range(len(words)):
-        previous = layer.stir(words[k], previous, dropped[k], bits)
-        words[k] = previous
-        fired[k] = previous < p[k]
+        words[k] = previous = layer.stir(words[k], previous, room.dropped[k], c.probability_bits)
+    for k in range(0, len(words), simd.WORDS):
+        fired = (simd.read(words, k) < simd.load(p, k)) & simd.load(free, k)
+        simd.store(room.flips, k, fired - simd.load(states, k))
+        simd.store(states, k, fired)
+    add_signed_rows(room.flips, own.weights, room.lists, other.sums[chain])
 
 
 @kernel
 def _sweep(
-    weights: tuple[Raw, Raw],
-    biases: tuple[Raw, Raw],
+    hidden: _Layer,
+    visible: _Layer,
     starts: Raw,
     clamped: NDArray[np.bool_],
     sweeps: int,
     out: Chains,
-    sums: Integers,
     table: Raw,
     c: Constants,
 ) -> None:
-    """`weights` and `biases` are those that feed the hidden layer, then those that feed the visible one.
-
-    `sums` is room for a padded row of either, in a type that holds its sum and its activation.
-    """
-    n_hidden, n_visible, bits = len(biases[0]), len(biases[1]), c.probability_bits
-    edges = 0, n_hidden, n_hidden + n_visible
-    states, p, dropped = np.zeros(edges[2], np.int32), np.zeros(edges[2], np.int32), np.zeros(edges[2], np.int32)
-    active, visible = np.zeros(edges[2] + 4, np.int32), states[n_hidden:]
-    held, totals = np.zeros(n_hidden, np.int64), np.zeros(n_hidden, np.int64)
-    for chain in range(len(starts)):
-        words, start, fixed = out.words[chain], starts[chain], clamped[chain]
-        held[:] = 0  # What the clamped units give the hidden ones, in every sweep.
-        _sum_grey(weights[0], start, fixed, True, held)
-        for draw in range(out.values.shape[1]):
-            for sweep in range(sweeps):
-                if draw or sweep:
-                    sum_rows(weights[0], visible, active, sums[: weights[0].shape[1]])
-                    for j in range(n_hidden):
-                        totals[j] = held[j] + (np.int64(sums[j]) << bits)
-                else:
-                    for j in range(n_hidden):
-                        totals[j] = held[j]
-                    _sum_grey(weights[0], start, fixed, False, totals)
-                layer.probabilities(totals, bits, biases[0], p[:n_hidden], dropped, table, c)
-                _fire(p[:n_hidden], dropped, words[:n_hidden], words[-1], states[:n_hidden], bits)
-                sum_rows(weights[1], states[:n_hidden], active, sums[: weights[1].shape[1]])
-                layer.probabilities(sums[:n_visible], 0, biases[1], p[n_hidden:], dropped, table, c)
-                _fire(p[n_hidden:], dropped, words[n_hidden:], words[n_hidden - 1], visible, bits)
-                for i in range(n_visible):
-                    visible[i] &= not fixed[i]
+    n_hidden, n_visible, bits, together = len(hidden.biases), len(visible.biases), c.probability_bits, len(hidden.sums)
+    widest = max(hidden.p.shape[1], visible.p.shape[1])
+    room = _Room(np.zeros(widest, np.int32), np.zeros((1, widest), np.int32), np.zeros((2, widest + 2), np.int32))
+    free, every = np.zeros(visible.p.shape, np.int32), np.ones(widest, np.int32)
+    for first in range(0, len(starts), together):
+        count = min(together, len(starts) - first)
+        visible.sums[:], visible.states[:], hidden.states[:] = 0, 0, 0
+        for n in range(count):
+            _start(visible.weights, starts[first + n], every, bits, hidden.sums[n])
             for i in range(n_visible):
-                out.values[chain, draw, i] = start[i] if fixed[i] else visible[i] << bits
-                out.probabilities[chain, draw, i] = p[n_hidden + i]
+                free[n, i] = not clamped[first + n, i]
+        for sweep in range(out.values.shape[1] * sweeps):
+            for n in range(count):
+                words = out.words[first + n]
+                _fire(hidden, visible, n, words[:n_hidden], words[-1], every, room, table, c)
+                if sweep == 0:  # From here on, the free units count by their states.
+                    _start(visible.weights, starts[first + n], clamped[first + n], bits, hidden.sums[n])
+            for n in range(count):
+                words = out.words[first + n]
+                _fire(visible, hidden, n, words[n_hidden:], words[n_hidden - 1], free[n], room, table, c)
+            for n in range(0 if (sweep + 1) % sweeps else count):
+                values, p = out.values[first + n, sweep // sweeps], out.probabilities[first + n, sweep // sweeps]
+                for i in range(n_visible):
+                    values[i] = visible.states[n, i] << bits if free[n, i] else starts[first + n, i]
+                    p[i] = visible.p[n, i]
 
 
 def _sum_type(arithmetic: FixedArithmetic, state: State) -> type:
     """32 bits are twice as fast, where this model's own values allow them."""
     magnitudes, bits = np.abs(state.weights.astype(np.int64)), arithmetic.probability_bits
-    most = max(magnitudes.sum(axis=0).max(), magnitudes.sum(axis=1).max())
-    activation = (most * arithmetic.weight.step + np.abs(state.visible_bias * arithmetic.bias.step).max() + 1) * 2**bits
+    most = max(magnitudes.sum(axis=0).max(), magnitudes.sum(axis=1).max()) + 1
+    bias = np.abs(np.concatenate([state.visible_bias, state.hidden_bias]) * arithmetic.bias.step).max()
+    activation = (most * arithmetic.weight.step + bias + 1) * 2**bits
     return np.int32 if max(most, activation) < 2**31 else np.int64
+
+
+def _layer(biases: Raw, weights: Integers, chains: int, sum_type: type) -> _Layer:
+    sums, states, p = (matrix(chains, len(biases), dtype) for dtype in (sum_type, np.int32, np.int32))
+    return _Layer(sums, states, p, biases, with_zero_row(weights, np.int32))
 
 
 def _raw(name: str, given: ArrayLike, width: int, highest: int) -> Raw:
@@ -135,8 +163,7 @@ def run_chains(
     sweeps = whole_number("sweeps", sweeps, 1, MAX_SWEEPS)
     shape = len(words), whole_number("draws", draws, 1, MAX_SWEEPS), n_visible
     out = Chains(np.empty(shape, np.int32), np.empty(shape, np.int32), words)
-    weights = tuple(with_zero_row(each, np.int32) for each in (state.weights.T, state.weights))
-    biases = state.hidden_bias, state.visible_bias
-    sums = simd.aligned_zeros(1, simd.padded(max(n_visible, n_hidden)), _sum_type(arithmetic, state))[0]
-    _sweep(weights, biases, values, clamped, sweeps, out, sums, arithmetic.table.entries, arithmetic.constants)
+    room = max(min(len(words), _CHAINS_AT_ONCE), 1), _sum_type(arithmetic, state)
+    layers = _layer(state.hidden_bias, state.weights, *room), _layer(state.visible_bias, state.weights.T, *room)
+    _sweep(*layers, values, clamped, sweeps, out, arithmetic.table.entries, arithmetic.constants)
     return out

@@ -15,11 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr, expit, logit, logsumexp, softmax
 
-from spillbit.integers import ceil_div
+from spillbit.kernels import simd
 from spillbit.kernels.jit import inline, kernel
-from spillbit.kernels.products import sum_rows, with_zero_row
+from spillbit.kernels.products import ANY_LENGTH, add_product, matrix
+from spillbit.kernels.uncounted import uncounted
 from spillbit.progress import Progress
 from spillbit.rbm.learning.batch.activation import SERIES, exp_below_zero
+from spillbit.rbm.model.state import padded_rows
 from spillbit.rbm.scoring.scores import Distribution, Floats, softplus
 
 Singles = NDArray[Any]
@@ -29,6 +31,7 @@ _SEARCHES, _SEARCH_ROUNDS, _SEARCH_STEPS, _MOST_PEAKS = 128, 6, 25, 3
 _NEGLIGIBLE_NATS = 4.0
 """A peak whose lower bound is this far under the estimate gets no chains."""
 _CLEARLY_MORE_NATS = 0.4
+_CHAINS_AT_ONCE = 50
 _GIBBS_CHAINS, _GIBBS_SWEEPS = 512, 10
 _SERIES = SERIES[np.dtype(np.float32)]
 _ONE, _LARGEST, _WORDS = np.float32(1), np.float32(80), np.float32(2**24)
@@ -46,47 +49,62 @@ def _tail(x: Any) -> Any:
 
 
 @inline
-def _fire(activations: Singles, words: Singles, states: Singles) -> None:
-    for i in range(len(states)):
+def _scrambled(x: Any) -> Any:
+    """MurmurHash3's last step, on a vector. Every bit of the result depends on every bit of `x`."""
+    x = (x ^ x >> 16 & 0xFFFF) * 0x85EBCA6B
+    x = (x ^ x >> 13 & 0x7FFFF) * 0xC2B2AE35
+    return x ^ x >> 16 & 0xFFFF
+
+
+@uncounted
+def _fire(activations: Singles, seed: int, words: Singles) -> None:
+    """In place. Each call has a random seed of its own, which is cheaper than a generator's word for each unit."""
+    for i in range(0, len(activations), simd.WORDS):
+        simd.store(words, i, _scrambled(simd.count_from(i) * (seed >> 32 | 1) + seed) & 0xFFFFFF)
+    for i in range(len(activations)):
         tail = _tail(activations[i])
-        states[i] = np.float32(words[i] >> 8) * (_ONE + tail) < (tail if activations[i] < 0 else _ONE) * _WORDS
+        activations[i] = np.float32(words[i]) * (_ONE + tail) < (tail if activations[i] < 0 else _ONE) * _WORDS
 
 
 @kernel
 def _step(
     weights: tuple[Singles, Singles],
     biases: tuple[Singles, Singles, Singles],
-    visible: Singles,
-    words: Singles,
+    states: tuple[Singles, Singles],
+    seeds: NDArray[np.int64],
     before: float,
     beta: float,
     log_weights: Floats,
 ) -> None:
-    """Take every chain from `before` to `beta`. All go up before any goes down, so the weights stay in the cache."""
-    (up, down), (hidden_bias, base, bias_change) = weights, biases
+    """Take every chain from `before` to `beta`. A layer's row holds its sums, and then its states."""
+    (up, down), (hidden_bias, base, bias_change), (visible, hidden) = weights, biases, states
     n_hidden, n_visible, early, late = len(hidden_bias), len(base), np.float32(before), np.float32(beta)
-    hidden, active = np.empty((len(visible), n_hidden), np.uint8), np.empty(max(n_hidden, n_visible) + 4, np.int32)
-    sums, ratios = np.empty(up.shape[1], np.float32), np.empty(n_hidden, np.float32)
-    for chain in range(len(visible)):
-        sum_rows(up, visible[chain], active, sums)
-        for j in range(n_hidden):  # Softplus is max(x, 0) + log(1 + tail), and the logarithms share one call.
-            sums[j] += hidden_bias[j]
-            ratios[j] = (_ONE + _tail(late * sums[j])) / (_ONE + _tail(early * sums[j]))
-        linear, product = np.float64(sums[n_hidden]), 1.0
-        for j in range(n_hidden):
-            linear, product = linear + max(sums[j], 0), product * ratios[j]
-            if j % 512 == 511:
-                log_weights[chain], product = log_weights[chain] + math.log(product), 1.0
-        log_weights[chain] += (beta - before) * linear + math.log(product)
-        for j in range(n_hidden):
-            sums[j] *= late
-        _fire(sums, words[chain], hidden[chain])
-    sums = np.empty(down.shape[1], np.float32)
-    for chain in range(len(visible)):
-        sum_rows(down, hidden[chain], active, sums)
-        for i in range(n_visible):
-            sums[i] = base[i] + late * (sums[i] + bias_change[i])
-        _fire(sums, words[chain][n_hidden:], visible[chain])
+    words, ratios = np.empty(max(visible.shape[1], hidden.shape[1]), np.int32), np.empty(n_hidden, np.float32)
+    for first in range(0, len(visible), _CHAINS_AT_ONCE):
+        lower, upper = visible[first : first + _CHAINS_AT_ONCE], hidden[first : first + _CHAINS_AT_ONCE]
+        upper.ravel()[:] = 0
+        add_product(lower, up, np.bool_(False), np.int64(ANY_LENGTH), np.int64(0), upper)
+        for chain in range(first, first + len(upper)):
+            sums = hidden[chain]
+            for j in range(n_hidden):  # Softplus is max(x, 0) + log(1 + tail), and the logarithms share one call.
+                sums[j] += hidden_bias[j]
+                ratios[j] = (_ONE + _tail(late * sums[j])) / (_ONE + _tail(early * sums[j]))
+            linear, product = np.float64(sums[n_hidden]), 1.0
+            for j in range(n_hidden):
+                linear, product = linear + max(sums[j], 0), product * ratios[j]
+                if j % 512 == 511:
+                    log_weights[chain], product = log_weights[chain] + math.log(product), 1.0
+            log_weights[chain] += (beta - before) * linear + math.log(product)
+            for j in range(n_hidden):
+                sums[j] *= late
+            _fire(sums[:n_hidden], seeds[chain, 0], words)
+        lower.ravel()[:] = 0
+        add_product(upper, down, np.bool_(False), np.int64(ANY_LENGTH), np.int64(0), lower)
+        for chain in range(first, first + len(lower)):
+            sums = visible[chain]
+            for i in range(n_visible):
+                sums[i] = base[i] + late * (sums[i] + bias_change[i])
+            _fire(sums[:n_visible], seeds[chain, 1], words)
 
 
 def _anneal(
@@ -105,14 +123,15 @@ def _anneal(
     base, weights = logit(base_rates).astype(np.float32), distribution.weights
     biases = distribution.hidden_bias.astype(np.float32), base, (distribution.visible_bias - base).astype(np.float32)
     # The way up has one more column, which sums the visible biases' share.
-    both = with_zero_row(np.column_stack([weights.T, biases[2]]), np.float32), with_zero_row(weights, np.float32)
+    both = padded_rows(np.column_stack([weights.T, biases[2]]), np.float32), padded_rows(weights, np.float32)
     log_weights = np.full(chains, softplus(base.astype(np.float64)).sum() + len(weights) * math.log(2))
-    visible = (random.random((chains, len(base))) < expit(base)).astype(np.uint8)
+    visible = padded_rows(random.random((chains, len(base))) < expit(base), np.float32)
+    states = visible, matrix(chains, len(weights) + 1, np.float32)
     for step in range(steps):
-        words = random.bit_generator.random_raw((chains, ceil_div(sum(weights.shape), 2))).view(np.uint32)
-        _step(both, biases, visible, words, step / steps, (step + 1) / steps, log_weights)
+        seeds = random.bit_generator.random_raw((chains, 2)).view(np.int64)
+        _step(both, biases, states, seeds, step / steps, (step + 1) / steps, log_weights)
         progress(step + 1, steps)
-    return log_weights, visible
+    return log_weights, visible[:, : len(base)]
 
 
 def _base_rates(distribution: Distribution, random: np.random.Generator) -> Floats:

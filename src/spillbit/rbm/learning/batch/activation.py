@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from spillbit.fixed import layer
-from spillbit.kernels.jit import inline, kernel
+from spillbit.kernels.jit import kernel
 from spillbit.kernels.products import Matrix
 from spillbit.rbm.model.arithmetic import FLOAT_WORD_BITS, Constants
 
@@ -18,7 +19,7 @@ SERIES = {
 """The Taylor series of the exponential, with enough terms for each type at arguments up to half of log 2."""
 
 
-@inline
+@register_jitable(forceinline=True, fastmath={"contract"})  # Each term is then one instruction.
 def exp_below_zero(x: Any, number: Any, series: tuple[Any, ...]) -> Any:
     """For x from -87 to 0. A call to the maths library would not be vectorised."""
     power = np.rint(x * number(_LOG2_E))
@@ -42,6 +43,16 @@ def activate_floats(sums: Matrix, biases: Matrix, spilled: Matrix, bound: float,
         for i in range(len(biases)):
             tail = exp_below_zero(-min(abs(x[i]), number(bound)), number, series)
             x[i] = (tail if x[i] < 0 else number(1)) / (number(1) + tail)
+
+
+@kernel
+def probabilities_as_floats(biases: Matrix, table: Matrix, c: Constants, sums: Matrix, out: Matrix) -> None:
+    """The hidden layer's, for each row of `out`."""
+    raw, step = np.empty(len(biases), np.int32), 2.0**-c.probability_bits
+    for row in range(len(out)):
+        layer.probabilities(sums[row], c.probability_bits, biases, raw, None, table, c)
+        for j in range(len(raw)):
+            out[row, j] = raw[j] * step
 
 
 @kernel

@@ -1,15 +1,18 @@
 """A batch's layers and update in fixed point, as `docs/arithmetic.md` specifies them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spillbit.fixed import layer
 from spillbit.fixed.format import QFormat
 from spillbit.fixed.model import NEAREST, STOCHASTIC, confine, rescale
-from spillbit.kernels.jit import inline, kernel
-from spillbit.kernels.products import Matrix, matrix
+from spillbit.kernels import simd
+from spillbit.kernels.factors import Product
+from spillbit.kernels.jit import kernel
+from spillbit.kernels.products import Matrix, add_product, matrix
 from spillbit.kernels.threads import Threads
+from spillbit.kernels.uncounted import uncounted
 from spillbit.rbm.learning.batch.activation import activate_raw
 from spillbit.rbm.learning.batch.layers import Layers
 from spillbit.rbm.model.arithmetic import OPERAND_BITS, significant
@@ -18,6 +21,8 @@ from spillbit.rbm.model.state import State
 
 MOMENTUM_BITS, OFFSET_BITS, VELOCITY_BITS = 15, 30, 12
 """Fraction bits. A velocity has its own on top of those of the value that it moves."""
+_ROWS_AT_ONCE = 20
+"""So much of the gradient stays in the cache."""
 _LONGEST_SHIFT = 62
 """No product here reaches 2^61, so a longer shift would give zero too."""
 
@@ -70,21 +75,25 @@ def _centre_and_sign(values: Matrix, centres: Matrix) -> Matrix:
     return totals
 
 
-@inline
+@uncounted
 def _move_row(values: Matrix, changes: Matrix, velocity: Matrix, dithers: Matrix, offset: int, s: _Step) -> int:
-    """Each value's dither is its entry of `dithers` XOR `offset`."""
-    limit, overflows = 1 << s.width + VELOCITY_BITS - 1, 0
+    """Each value's dither is its entry of `dithers` XOR `offset`. The type of `changes` must hold every result."""
+    limit, overflows = 1 << s.width + VELOCITY_BITS - 1, simd.repeat(0, changes)
     if s.decay:
         for i in range(len(values)):
             changes[i] -= rescale(values[i] * s.decay, s.decay_drops, NEAREST)
     for i in range(len(velocity)):
         exact = changes[i] + rescale(velocity[i] * s.momentum, MOMENTUM_BITS, NEAREST)
         changes[i] = velocity[i] = min(max(exact, -limit), limit - 1)
-    for i in range(len(values)):
-        exact = values[i] + rescale(changes[i], VELOCITY_BITS, s.rounding, dithers[i] ^ offset)
-        values[i] = stored = confine(exact, s.width, s.overflow)
-        overflows += stored != exact
-    return overflows
+    for i in range(0, len(values), simd.WORDS):
+        dither = simd.convert(simd.load(dithers, i) ^ offset, changes)
+        moved = simd.convert(simd.read(values, i), changes) + rescale(
+            simd.load(changes, i), VELOCITY_BITS, s.rounding, dither
+        )
+        stored = confine(moved, s.width, s.overflow)
+        simd.write(values, i, stored)
+        overflows += stored != moved
+    return simd.total(overflows)
 
 
 @kernel
@@ -98,38 +107,51 @@ def _move_biases(
     bits: int,
     s: _Step,
 ) -> int:
-    changes = np.zeros(len(biases), np.int64)
+    changes = np.zeros(values.shape[1], np.int64)
     for row in range(len(values)):
-        for i in range(len(changes)):
+        for i in range(len(biases)):
             changes[i] += shares[row] * (values[row, i] - centres[i])
-    for i in range(len(changes)):
+    for i in range(len(biases)):
         changes[i] = rescale(rescale(changes[i], bits, NEAREST) * s.rate, s.rate_drops, NEAREST)
     return _move_row(biases, changes, velocity if s.momentum else changes[:0], dithers, 0, s)
 
 
+@uncounted
+def _take_changes(sums: Matrix, centre: int, totals: Matrix, changes: Matrix, s: _Step) -> None:
+    """Clears the sums."""
+    if centre:
+        for i in range(len(sums)):
+            sums[i] -= centre * totals[i]
+    for i in range(0, len(sums), simd.WORDS):
+        simd.store(changes, i, rescale(simd.load(sums, i) * (s.rate & 0xFFFF), s.rate_drops, NEAREST))
+        simd.store(sums, i, simd.repeat(0, sums))
+
+
 @kernel
 def _move_weights(
+    first: int,
+    last: int,
     values: Matrix,
-    gradient: Matrix,
+    product: Product,
     centres: Matrix,
     totals: Matrix,
     velocity: Matrix,
     dithers: Matrix,
     offsets: Matrix,
+    change_type: Any,
     s: _Step,
 ) -> int:
-    """Step along `gradient - outer(centres, totals)`, clear `gradient`, and count the overflows."""
-    changes, overflows = np.empty(len(totals), np.int64), 0
-    for row in range(len(values)):
-        sums, centre = gradient[row], centres[row]
-        if centre:
-            for i in range(len(changes)):
-                sums[i] -= centre * totals[i]
-        for i in range(len(changes)):
-            changes[i] = rescale(sums[i] * s.rate, s.rate_drops, NEAREST)
-            sums[i] = 0
-        moving = velocity[row][: len(changes)] if s.momentum else changes[:0]
-        overflows += _move_row(values[row][: len(changes)], changes, moving, dithers, offsets[row], s)
+    """Step these rows along `product - outer(centres, totals)`, and count the overflows."""
+    left, right, across, run, shift = product
+    gradient = simd.aligned_zeros(_ROWS_AT_ONCE, len(totals), np.int64)
+    changes, overflows = simd.aligned_zeros(1, len(totals), change_type)[0], 0
+    for top in range(first, last, _ROWS_AT_ONCE):
+        count = min(_ROWS_AT_ONCE, last - top)
+        add_product(left[top : top + count], right, across, run, shift, gradient[:count])
+        for row in range(top, top + count):
+            _take_changes(gradient[row - top], centres[row], totals, changes, s)
+            moving = velocity[row][: len(changes)] if s.momentum else totals[:0]
+            overflows += _move_row(values[row], changes, moving, dithers, offsets[row], s)
     return overflows
 
 
@@ -152,7 +174,6 @@ class FixedLayers(Layers):
         self._sums = [matrix(size, units, np.int64) for units in self.units]
         self._rate = 0.0
         self._dither_offsets, *self._dithers = (matrix(1, self.units[side], np.int32)[0] for side in (0, 0, 1))
-        self._gradient = matrix(*self.units, np.int64)
 
     def activate(self, side: int, other: Matrix, out: Matrix, spilled: Matrix) -> None:
         c, sums = self._arithmetic.constants, self._sums[side][: len(out)]
@@ -173,6 +194,16 @@ class FixedLayers(Layers):
         momentum = round(self.settings.momentum * 2**MOMENTUM_BITS)
         return _Step(rate_raw, rate_drops, decay_raw, decay_drops, momentum, format.width, c.rounding, c.overflow)
 
+    def _type_for_changes(self, rate: float) -> np.dtype[Any]:
+        """32 bits are twice as fast, where they hold a weight's change with its decay and its velocity.
+
+        Even with centring, no entry of the mean gradient passes 2.
+        """
+        weight, settings = self._arithmetic.weight, self.settings
+        most = 4 * rate + (rate * settings.weight_decay + bool(settings.momentum)) * weight.limit
+        fits = weight.width <= 30 and most / weight.step < 2 ** (30 - VELOCITY_BITS)
+        return np.dtype(np.int32 if fits else np.int64)
+
     def _update(self, visible: Matrix, hidden: Matrix, rate: float, divisor: int, window: int) -> None:
         arithmetic, bits = self._arithmetic, min(self._arithmetic.probability_bits, OPERAND_BITS)
         if arithmetic.rounding == STOCHASTIC:
@@ -183,6 +214,7 @@ class FixedLayers(Layers):
             self._rate, decay = rate, rate * self.settings.weight_decay
             self._bias_step = self._step(arithmetic.bias, rate / divisor, bits, 0.0)
             self._weight_step = self._step(arithmetic.weight, rate / divisor, 2 * bits, decay)
+            self._change_type = self._type_for_changes(rate)
         visible_centres, hidden_shares = _narrow_and_centre(visible, dropped, self.offsets[0], window, bits)
         hidden_centres, visible_shares = _narrow_and_centre(hidden, dropped, self.offsets[1], window, bits)
         for side, terms in enumerate(
@@ -193,14 +225,14 @@ class FixedLayers(Layers):
             )
 
         totals = _centre_and_sign(hidden, hidden_centres)  # The visible centres come off later: the data stays sparse.
-        self.add_outer_products(visible, hidden, self._gradient)
-        self.state.saturations += _move_weights(
-            self.upward,
-            self._gradient,
-            visible_centres,
-            totals,
-            self.velocity,
-            self._dithers[1],
-            self._dither_offsets,
-            self._weight_step,
-        )
+        columns, rows = self.outer_factors(visible, hidden)
+        operands = self.upward, rows.times(columns), visible_centres, totals, self.velocity
+        dithers, overflows = (self._dithers[1], self._dither_offsets), []
+
+        def move(part: slice) -> None:
+            overflows.append(
+                _move_weights(part.start, part.stop, *operands, *dithers, self._change_type, self._weight_step)
+            )
+
+        self.threads.share(len(columns), hidden.size, move)
+        self.state.saturations += sum(overflows)

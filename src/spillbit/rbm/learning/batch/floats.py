@@ -85,7 +85,8 @@ class FloatLayers(Layers):
         if settings.centred:
             hidden[:, : self.units[1]] -= self.offsets[1]
         hidden *= steps[:, None]
-        self.add_outer_products(visible, hidden, weights)
+        columns, rows = self.outer_factors(visible, hidden)
+        rows.add_product(columns, weights)
         if settings.centred:  # The visible offsets come off last, so that the data stays sparse.
             _subtract_outer(self.offsets[0], hidden.sum(axis=0), weights)
 

@@ -11,14 +11,14 @@ from spillbit.integers import ceil_div
 from spillbit.kernels.factors import Factor
 from spillbit.kernels.products import Matrix, matrix, transposed
 from spillbit.kernels.threads import Threads
-from spillbit.kernels.tiles import FLAT, TALL
-from spillbit.rbm.learning.batch.activation import SERIES, activate_floats, activate_raw
+from spillbit.kernels.tiles import TALL
+from spillbit.rbm.learning.batch.activation import SERIES, activate_floats, probabilities_as_floats
 from spillbit.rbm.model.arithmetic import FixedArithmetic, FloatArithmetic
 from spillbit.rbm.model.parameters import Parameters
 from spillbit.rbm.model.samples import Samples
 from spillbit.rbm.model.state import State
 
-_TILED_ROWS = 8 * FLAT * TALL
+_TILED_ROWS = 16 * TALL
 _BLOCK_VALUES = 2**21
 _LARGEST_ACTIVATION = 87.0
 _SCIPY_BELOW, _BLAS_ABOVE = 0.03, 0.25
@@ -29,9 +29,7 @@ _UNREAD = np.empty((0, 0), np.int32)
 
 
 def _activate_fixed(arithmetic: FixedArithmetic, biases: Matrix, sums: Matrix, out: Matrix) -> None:
-    raw, c = np.empty(out.shape, np.int32), arithmetic.constants
-    activate_raw(sums, c.probability_bits, biases, raw, _UNREAD, arithmetic.table.entries, c)
-    np.multiply(raw, 2.0**-c.probability_bits, out=out)
+    probabilities_as_floats(biases, arithmetic.table.entries, arithmetic.constants, sums, out)
 
 
 def _activate_float(arithmetic: FloatArithmetic, biases: Matrix, sums: Matrix, out: Matrix) -> None:

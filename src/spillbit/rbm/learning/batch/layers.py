@@ -28,7 +28,7 @@ class Layers(ABC):
         self.units = parameters.n_visible, parameters.n_hidden
         self.biases = state.visible_bias, state.hidden_bias
         self.upward = transposed(state.padded_weights, parameters.n_visible)
-        self.feeding = Factor(state.padded_weights, threads), Factor(self.upward, threads)
+        self.feeding = Factor(self.upward, threads, across=True), Factor(self.upward, threads)
         self._rows: Factor | None = None
         self._columns = matrix(parameters.n_visible, 2 * size, self.upward.dtype)
 
@@ -39,26 +39,26 @@ class Layers(ABC):
         ]
         self.velocity = padded_rows(extras.get("weight_velocity", matrix(0, 0, sum_type)), sum_type)
 
-    def add_outer_products(self, visible: Matrix, hidden: Matrix, out: Matrix) -> None:
-        """`out += visible.T @ hidden`."""
+    def outer_factors(self, visible: Matrix, hidden: Matrix) -> tuple[Matrix, Factor]:
+        """Those of `visible.T @ hidden`."""
         transpose(visible, self._columns)
         if self._rows is None or self._rows.values.shape != hidden.shape:
             self._rows = Factor(hidden, self.threads)
         else:
             self._rows.values = hidden
             self._rows.refresh()
-        self._rows.add_product(self._columns, out)
+        return self._columns, self._rows
 
     def update(self, visible: Matrix, hidden: Matrix, rate: float, divisor: int) -> None:
         """Learn from the data's rows followed by as many of the model's. Overwrites them."""
         count = len(visible) // 2
         self.state.steps += count
         self._update(visible, hidden, rate, divisor, max(min(self.state.steps, OFFSET_WINDOW), count))
-        transpose(self.upward, self.state.padded_weights)
         self.feeding[1].refresh()
         self.feeding[0].refresh(self.feeding[1].largest)
 
     def finish(self) -> None:
+        transpose(self.upward, self.state.padded_weights)
         if self.settings.momentum:
             self.state.extras["weight_velocity"][...] = self.velocity[:, : self.units[1]]
 
