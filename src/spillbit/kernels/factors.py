@@ -89,18 +89,19 @@ class Factor:
         if largest >> shift <= _INT16 and run >= _SHORTEST_RUN:
             narrow = np.empty(left.shape, np.int16)
             _narrow(left, shift, narrow)
-            factors = (narrow.view(np.uint32), self._pairs) if paired else (narrow, self.values)
-            return Product(*factors, self._across, run, shift)
+            if paired:
+                return Product(narrow.view(np.uint32), self._pairs, self._across, run, shift)
+            return Product(narrow, self.values, self._across, run, shift)
         run = _FLOAT64 // max(largest * self.largest, 1)
         if run < _SHORTEST_RUN or len(left) < _WORTH_CONVERTING:
             return Product(left, self.values, self._across)
         if self._floats is None:  # One instruction multiplies and adds these, and for 64-bit integers none does.
-            self._floats = matrix(*self.values.shape, np.float64)
+            self._floats = matrix(len(self.values), self.values.shape[1], np.float64)
             self._floats[...] = self.values
         return Product(left.astype(np.float64), self._floats, self._across, run)
 
     def add_product(self, left: Matrix, out: Matrix) -> None:
-        """`out += left @ self`. For integers, `out` is int64."""
+        """`out += left @ self`. For integers, the type of `out` must hold the result."""
         left, *rest = self.times(left)
         if self._threads.count == 1:
             add_product(left, *rest, out)

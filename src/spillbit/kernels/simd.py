@@ -50,7 +50,7 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, target:
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), target.as_pointer())
 
 
-def _resized(builder: Any, vector: Any, bits: int) -> Any:
+def build_resized(builder: Any, vector: Any, bits: int) -> Any:
     """Sign-extended or truncated."""
     target = ir.VectorType(ir.IntType(bits), vector.type.count)
     return (builder.sext if bits > vector.type.element.width else builder.trunc)(vector, target)
@@ -60,7 +60,7 @@ def _build_multiply_pairs(builder: Any, left: Any, right: Any) -> Any:
     """Each form is the one that LLVM turns into the fewest instructions."""
     bits, lanes = left.type.element.width, left.type.count
     if bits == 16:
-        products = builder.mul(_resized(builder, left, 32), _resized(builder, right, 32))
+        products = builder.mul(build_resized(builder, left, 32), build_resized(builder, right, 32))
         return builder.add(*(build_pick(builder, products, list(range(half, lanes, 2))) for half in (0, 1)))
     wide = ir.VectorType(ir.IntType(2 * bits), lanes // 2)
     shift, pairs = wide([bits] * wide.count), [builder.bitcast(vector, wide) for vector in (left, right)]
@@ -122,7 +122,7 @@ def store(typer: Any, array: Any, start: Any, vector: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer = _pointer(context, builder, signature, arguments, stored.llvm)
-        builder.store(_resized(builder, arguments[2], stored.bits), pointer, align=1)
+        builder.store(build_resized(builder, arguments[2], stored.bits), pointer, align=1)
 
     return types.void(array, types.intp, vector), build
 
@@ -163,7 +163,7 @@ def write(typer: Any, array: Any, start: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer = _pointer(context, builder, signature, arguments, stored.llvm)
         passes, inside = _up_to_the_end(context, builder, signature, arguments)
-        values = _resized(builder, arguments[2], stored.bits)
+        values = build_resized(builder, arguments[2], stored.bits)
         with builder.if_else(passes, likely=False) as (partly, wholly):
             with partly:
                 build_call(builder, "llvm.masked.store.{}.p0", ir.VoidType(), values, pointer, _WORD(1), inside)
@@ -192,7 +192,9 @@ def look_up(typer: Any, table: Any, places: Any) -> Any:
 def convert(typer: Any, vector: Any, like: Any) -> Any:
     """The values in the integer type `like`, or in that of a vector or an array."""
     result = _vector_like(like)
-    return result(vector, like), lambda context, builder, _, arguments: _resized(builder, arguments[0], result.bits)
+    return result(vector, like), lambda context, builder, _, arguments: build_resized(
+        builder, arguments[0], result.bits
+    )
 
 
 @intrinsic
@@ -201,7 +203,7 @@ def repeat(typer: Any, value: Any, like: Any) -> Any:
     result = _vector_like(like)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _resized(builder, build_repeat(builder, arguments[0], result.lanes), result.bits)
+        return build_resized(builder, build_repeat(builder, arguments[0], result.lanes), result.bits)
 
     return result(types.int64, like), build
 
@@ -221,7 +223,7 @@ def _reduction(name: str) -> Any:
     @intrinsic
     def reduce(typer: Any, vector: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            wide = _resized(builder, arguments[0], 64)
+            wide = build_resized(builder, arguments[0], 64)
             return build_call(builder, f"llvm.vector.reduce.{name}.{{}}", ir.IntType(64), wide)
 
         return types.int64(vector), build
@@ -263,6 +265,6 @@ def saturate(typer: Any, vector: Any, like: Any) -> Any:
         values, limit = arguments[0], 1 << result.bits - 1
         for name, end in (("llvm.smax.{}", -limit), ("llvm.smin.{}", limit - 1)):
             values = build_call(builder, name, vector.llvm, values, vector.llvm([end] * WORDS))
-        return _resized(builder, values, result.bits)
+        return build_resized(builder, values, result.bits)
 
     return result(vector, like), build

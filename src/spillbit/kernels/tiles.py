@@ -71,7 +71,7 @@ def _least(builder: Any, a: Any, b: Any) -> Any:
 
 
 def _opaque(builder: Any, pointer: Any) -> Any:
-    """The same pointer, in a register of its own. An address of two registers costs Intel's processors an extra step."""
+    """The same pointer, in one register. An address made of two costs Intel's processors an extra step."""
     return builder.asm(ir.FunctionType(pointer.type, [pointer.type]), "", "=r,0", [pointer], side_effect=False)
 
 
@@ -116,14 +116,14 @@ def add_tile(
 ) -> Any:
     """Add `left[:, k] @ right[k]` to a tile of `out`, for each k from `block` on whose bit is set in `mask`.
 
-    `corner` is the tile's row and column in `out`, and its column in `right`. Returns its width. `height` is a constant.
-    `_SUMS` has the types, of which a uint32 stands for two
-    signed 16-bit terms. If `out` is int64, so many terms as `run` must sum exactly, and are then shifted left.
+    `corner` is the tile's row and column in `out`, and its column in `right`. Returns its width. `height` is a
+    constant. `_SUMS` has the types, of which a uint32 stands for two signed 16-bit terms. If `out` has integers, any
+    `run` terms must sum exactly. Each such sum is shifted left and added to `out`, which wraps.
     """
     most_vectors = _tile_vectors(height.literal_value)
     dtype, summed = left.dtype, _SUMS[left.dtype, right.dtype]
-    if out.dtype not in (summed, types.int64) or summed == types.float32 != out.dtype:
-        raise TypeError("sums are added to their own type, or as whole numbers to int64")
+    if isinstance(out.dtype, types.Float) and out.dtype != summed:
+        raise TypeError("floats are added to floats of their own type")
     lanes = 8 * simd.VECTOR_BYTES // summed.bitwidth
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -139,9 +139,9 @@ def add_tile(
             if isinstance(out.dtype, types.Float):
                 return builder.fadd(old, total)
             if as_whole:
-                total = builder.sub(builder.bitcast(total, old.type), builder.bitcast(zero, old.type))
+                total = builder.sub(*(builder.bitcast(each, ir.VectorType(index, lanes)) for each in (total, zero)))
             shifts = build_repeat(builder, builder.trunc(shifted, old.type.element), lanes)
-            return builder.add(old, builder.shl(builder.sext(total, old.type), shifts))
+            return builder.add(old, builder.shl(simd.build_resized(builder, total, out.dtype.bitwidth), shifts))
 
         def add_run(vectors: int, count: Any) -> None:
             sums = [[cgutils.alloca_once_value(builder, zero) for _ in rows] for _ in range(vectors)]

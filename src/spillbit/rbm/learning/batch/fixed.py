@@ -123,7 +123,8 @@ def _take_changes(sums: Matrix, centre: int, totals: Matrix, changes: Matrix, s:
         for i in range(len(sums)):
             sums[i] -= centre * totals[i]
     for i in range(0, len(sums), simd.WORDS):
-        simd.store(changes, i, rescale(simd.load(sums, i) * (s.rate & 0xFFFF), s.rate_drops, NEAREST))
+        product = simd.convert(simd.load(sums, i), np.int64) * (s.rate & 0xFFFF)  # The mask spares a wider multiplier.
+        simd.store(changes, i, rescale(product, s.rate_drops, NEAREST))
         simd.store(sums, i, simd.repeat(0, sums))
 
 
@@ -138,12 +139,13 @@ def _move_weights(
     velocity: Matrix,
     dithers: Matrix,
     offsets: Matrix,
+    gradient_type: Any,
     change_type: Any,
     s: _Step,
 ) -> int:
     """Step these rows along `product - outer(centres, totals)`, and count the overflows."""
     left, right, across, run, shift = product
-    gradient = simd.aligned_zeros(_ROWS_AT_ONCE, len(totals), np.int64)
+    gradient = simd.aligned_zeros(_ROWS_AT_ONCE, len(totals), gradient_type)
     changes, overflows = simd.aligned_zeros(1, len(totals), change_type)[0], 0
     for top in range(first, last, _ROWS_AT_ONCE):
         count = min(_ROWS_AT_ONCE, last - top)
@@ -171,17 +173,24 @@ class FixedLayers(Layers):
         self._arithmetic = parameters.arithmetic.fixed("raw integers")
         self._cleared = parameters.entropy.name == "spill-cleared"
         self.one, self.firing = 2**self._arithmetic.probability_bits, parameters.dropout_gain
+        self._sum_bits = [GAIN_BITS, self._arithmetic.probability_bits]
         self._sums = [matrix(size, units, np.int64) for units in self.units]
+        if not self.settings.dropout and self._visible_fits_32_bits():
+            self.firing, self._sum_bits[0], self._sums[0] = 1, 0, matrix(size, self.units[0], np.int32)
         self._rate = 0.0
         self._dither_offsets, *self._dithers = (matrix(1, self.units[side], np.int32)[0] for side in (0, 0, 1))
+
+    def _visible_fits_32_bits(self) -> bool:
+        """Whether that layer's sums and activations do, whatever the weights."""
+        weight, bias = self._arithmetic.weight, self._arithmetic.bias
+        return (self.units[1] * weight.limit + bias.limit + 1) * max(self.one, 1 / weight.step) < 2**31
 
     def activate(self, side: int, other: Matrix, out: Matrix, spilled: Matrix) -> None:
         c, sums = self._arithmetic.constants, self._sums[side][: len(out)]
         sums.fill(0)
         self.feeding[side].add_product(other, sums)
         published = sums & self.one - 1 if self._cleared and len(spilled) else None
-        sum_bits = c.probability_bits if side else GAIN_BITS
-        activate_raw(sums, sum_bits, self.biases[side], out, spilled, self._arithmetic.table.entries, c)
+        activate_raw(sums, self._sum_bits[side], self.biases[side], out, spilled, self._arithmetic.table.entries, c)
         if published is not None:
             spilled[...] = published
 
@@ -194,15 +203,16 @@ class FixedLayers(Layers):
         momentum = round(self.settings.momentum * 2**MOMENTUM_BITS)
         return _Step(rate_raw, rate_drops, decay_raw, decay_drops, momentum, format.width, c.rounding, c.overflow)
 
-    def _type_for_changes(self, rate: float) -> np.dtype[Any]:
-        """32 bits are twice as fast, where they hold a weight's change with its decay and its velocity.
+    def _types(self, rate: float, gradient_bits: int, count: int) -> tuple[np.dtype[Any], ...]:
+        """For the gradient, and for a weight's change with its decay and its velocity. 32 bits are twice as fast.
 
-        Even with centring, no entry of the mean gradient passes 2.
+        Even with centring, a sample adds at most 2 to the gradient.
         """
         weight, settings = self._arithmetic.weight, self.settings
-        most = 4 * rate + (rate * settings.weight_decay + bool(settings.momentum)) * weight.limit
-        fits = weight.width <= 30 and most / weight.step < 2 ** (30 - VELOCITY_BITS)
-        return np.dtype(np.int32 if fits else np.int64)
+        gradient = (1 + settings.centred) * count << gradient_bits
+        change = 4 * rate + (rate * settings.weight_decay + bool(settings.momentum)) * weight.limit
+        fits = gradient < 2**31, weight.width <= 30 and change / weight.step < 2 ** (30 - VELOCITY_BITS)
+        return tuple(np.dtype(np.int32 if each else np.int64) for each in fits)
 
     def _update(self, visible: Matrix, hidden: Matrix, rate: float, divisor: int, window: int) -> None:
         arithmetic, bits = self._arithmetic, min(self._arithmetic.probability_bits, OPERAND_BITS)
@@ -214,7 +224,7 @@ class FixedLayers(Layers):
             self._rate, decay = rate, rate * self.settings.weight_decay
             self._bias_step = self._step(arithmetic.bias, rate / divisor, bits, 0.0)
             self._weight_step = self._step(arithmetic.weight, rate / divisor, 2 * bits, decay)
-            self._change_type = self._type_for_changes(rate)
+            self._narrowest = self._types(rate, 2 * bits, divisor)
         visible_centres, hidden_shares = _narrow_and_centre(visible, dropped, self.offsets[0], window, bits)
         hidden_centres, visible_shares = _narrow_and_centre(hidden, dropped, self.offsets[1], window, bits)
         for side, terms in enumerate(
@@ -231,7 +241,7 @@ class FixedLayers(Layers):
 
         def move(part: slice) -> None:
             overflows.append(
-                _move_weights(part.start, part.stop, *operands, *dithers, self._change_type, self._weight_step)
+                _move_weights(part.start, part.stop, *operands, *dithers, *self._narrowest, self._weight_step)
             )
 
         self.threads.share(len(columns), hidden.size, move)
