@@ -98,7 +98,7 @@ class Factor:
         if self._floats is None:  # One instruction multiplies and adds these, and for 64-bit integers none does.
             self._floats = matrix(len(self.values), self.values.shape[1], np.float64)
             self._floats[...] = self.values
-        return Product(left.astype(np.float64), self._floats, self._across, run)
+        return Product(left, self._floats, self._across, run)
 
     def add_product(self, left: Matrix, out: Matrix) -> None:
         """`out += left @ self`. For integers, the type of `out` must hold the result."""

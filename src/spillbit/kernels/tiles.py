@@ -28,6 +28,7 @@ _SUMS = {
     (types.float32, types.float32): types.float32,
     (types.float64, types.float64): types.float64,
     (types.int32, types.int32): types.int64,
+    (types.int32, types.float64): types.float64,
     (types.int16, types.int32): types.int32,
     (types.uint32, types.uint32): types.int32,
 }
@@ -86,7 +87,7 @@ def _zeros(builder: Any, element: Any, count: int) -> Any:
 def _multiply_add(builder: Any, dtype: Any, left: Any, right: Any, total: Any) -> Any:
     if dtype == types.uint32:
         return builder.add(total, simd.build_multiply_halves(builder, left, right))
-    if dtype in (types.int16, types.int32):
+    if dtype == types.int32:
         return builder.add(total, builder.mul(builder.sext(left, total.type), builder.sext(right, total.type)))
     return build_call(builder, "llvm.fmuladd.{}", total.type, left, right, total)
 
@@ -121,7 +122,7 @@ def add_tile(
     `run` terms must sum exactly. Each such sum is shifted left and added to `out`, which wraps.
     """
     most_vectors = _tile_vectors(height.literal_value)
-    dtype, summed = left.dtype, _SUMS[left.dtype, right.dtype]
+    summed = _SUMS[left.dtype, right.dtype]
     if isinstance(out.dtype, types.Float) and out.dtype != summed:
         raise TypeError("floats are added to floats of their own type")
     lanes = 8 * simd.VECTOR_BYTES // summed.bitwidth
@@ -157,9 +158,11 @@ def add_tile(
                 factors = [builder.load(b.vector(pointer, lanes, v), align=4) for v in range(vectors)]
                 for r, values in enumerate(starts):
                     value = builder.load(builder.gep(values, [k]))
-                    value = build_repeat(builder, builder.sext(value, b.element), lanes)
+                    value = build_repeat(builder, context.cast(builder, value, left.dtype, right.dtype), lanes)
                     for factor, totals in zip(factors, sums, strict=True):
-                        builder.store(_multiply_add(builder, dtype, value, factor, builder.load(totals[r])), totals[r])
+                        builder.store(
+                            _multiply_add(builder, right.dtype, value, factor, builder.load(totals[r])), totals[r]
+                        )
             for column_places, totals in zip(places, sums, strict=True):
                 olds = [builder.load(place, align=4) for place in column_places]  # All first, as rows may repeat.
                 for place, old, total in zip(column_places, olds, totals, strict=True):

@@ -18,7 +18,7 @@ from spillbit.rbm.model.parameters import Parameters
 from spillbit.rbm.model.samples import Samples
 from spillbit.rbm.model.state import State
 
-_TILED_ROWS = 16 * TALL
+_TILED_ROWS = 32 * TALL
 _BLOCK_VALUES = 2**21
 _LARGEST_ACTIVATION = 87.0
 _SCIPY_BELOW, _BLAS_ABOVE = 0.03, 0.25
