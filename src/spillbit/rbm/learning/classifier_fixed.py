@@ -10,11 +10,11 @@ import numpy as np
 from spillbit.fixed import layer
 from spillbit.fixed.model import FLOOR, NEAREST, aligned, confine, rescale
 from spillbit.fixed.sigmoid import SPAN_BITS, sigmoid, tails
-from spillbit.kernels import simd
 from spillbit.kernels.jit import inline, kernel
+from spillbit.kernels.uncounted import uncounted
 from spillbit.rbm.learning import weight_rows
-from spillbit.rbm.learning.online_fixed import UNKNOWN_BOUND, Raw, Wide, Words, draw_words
-from spillbit.rbm.learning.weight_rows import Integers, Operands, move_bias, narrowed, zeros
+from spillbit.rbm.learning.online_fixed import Raw, Wide, Words, draw_words
+from spillbit.rbm.learning.weight_rows import UNKNOWN_BOUND, Integers, Operands, move_bias, narrowed, zeros
 from spillbit.rbm.model.arithmetic import OPERAND_BITS, Constants
 
 
@@ -126,18 +126,13 @@ def _update_hidden(biases: Raw, changes: Wide, words: Raw, steps: int, out: Oper
     return overflows, used != 0
 
 
-@inline
+@uncounted
 def _update_weights(weights: Integers, sample: Raw, active: Raw, steps: int, factors: Operands, c: Constants) -> int:
-    overflows, unused = 0, zeros(weights.shape[1], simd.factor_type(weights))
+    overflows = 0
     for k, i in enumerate(active):
         dither = layer.dither_offset(steps, k)
         u = narrowed(sample[i], c.probability_bits - c.operand_bits, dither, c)
-        if weight_rows.takes_vectors(weights, UNKNOWN_BOUND, c):
-            overflows += weight_rows.update_and_dot(
-                weights, i, factors, u, u, dither, unused, UNKNOWN_BOUND, len(unused), c
-            )[0]
-        else:
-            overflows += weight_rows.update_exactly(weights, i, factors, u, u, dither, c)
+        overflows += weight_rows.update(weights[i], factors, u, u, dither, UNKNOWN_BOUND, c)
     return overflows
 
 

@@ -16,7 +16,7 @@ from spillbit.kernels import simd
 from spillbit.kernels.jit import kernel
 from spillbit.kernels.uncounted import uncounted
 from spillbit.rbm.learning import weight_rows
-from spillbit.rbm.learning.weight_rows import Integers, Operands, move_bias, narrowed, zeros
+from spillbit.rbm.learning.weight_rows import UNKNOWN_BOUND, Inputs, Integers, Operands, move_bias, narrowed, zeros
 from spillbit.rbm.model.arithmetic import GAUSSIAN_LIMIT, Constants
 
 Raw = NDArray[np.int32]
@@ -29,8 +29,6 @@ TOTAL, WORD, PROBABILITY, FIRED = range(4)
 _BLOCK_WEIGHTS = 1 << 17
 _BOUND_STEPS = 16
 """A row is measured once in so many steps."""
-UNKNOWN_BOUND = 1 << 40
-"""A bound above every weight, for a row that is not measured."""
 
 
 class _Hidden(NamedTuple):
@@ -42,30 +40,21 @@ class _Hidden(NamedTuple):
     p: Raw
     e0: Raw
     e1: Raw
-    listed: Raw
-    """Room for a list of the units."""
 
 
 @uncounted
 def _update_weights_and_dot(
-    weights: Integers, visible: Operands, hidden: _Hidden, inputs: Integers, run: int, c: Constants
+    weights: Integers, visible: Operands, hidden: _Hidden, inputs: Inputs, count: int, run: int, c: Constants
 ) -> int:
-    """Update a block of rows, and sum them with the next sample. Returns the number of overflows."""
-    sums, bounds, words, _, e0, e1, unsummed = hidden
-    overflows, left, least = 0, 0, weight_rows.least_factor(c)
-    for j in range(len(weights)):
-        dither, bound, count = layer.as_dither(words[j], c.probability_bits), bounds[j], 0
-        moves = max(e0[j], e1[j]) >= least
-        if not (moves and weight_rows.takes_vectors(weights, bound, c)):
-            if moves:
-                count = weight_rows.update_exactly(weights, j, visible, e0[j], e1[j], dither, c)
-            unsummed[left], left = j, left + 1
-        else:
-            count, sums[j] = weight_rows.update_and_dot(
-                weights, j, visible, e0[j], e1[j], dither, inputs, bound, run, c
-            )
-        overflows += count
-    weight_rows.dot(weights, unsummed[:left], inputs, run, sums)
+    """Update a block of rows, and sum them with the next sample while they are near. Counts the overflows."""
+    sums, bounds, words, _, e0, e1 = hidden
+    overflows, least = 0, weight_rows.least_factor(c)
+    for first in range(0, len(weights), 4):
+        for j in range(first, min(first + 4, len(weights))):
+            if max(e0[j], e1[j]) >= least:
+                dither = layer.as_dither(words[j], c.probability_bits)
+                overflows += weight_rows.update(weights[j], visible, e0[j], e1[j], dither, bounds[j], c)
+        weight_rows.dot_four(weights, first, inputs, count, run, sums)
     return overflows
 
 
@@ -146,12 +135,6 @@ def gaussian_mean(net: int, bias: int, c: Constants) -> int:
     return min(max(mean, -limit), limit)
 
 
-@uncounted
-def _copy(source: Raw, target: Integers) -> None:
-    for i in range(len(target)):
-        target[i] = source[i]
-
-
 @kernel
 def learn(
     weights: Integers,
@@ -174,11 +157,10 @@ def learn(
     n_hidden, width = weights.shape
     block = max(_BLOCK_WEIGHTS // width, 1)
     v1, nets = zeros(width, np.int32), zeros(width, np.int64)
-    data, reconstruction = zeros(width, simd.factor_type(weights)), zeros(width, simd.factor_type(weights))
+    data, reconstruction = weight_rows.new_inputs(weights), weight_rows.new_inputs(weights)
     visible = weight_rows.new_operands(width)
     sums, bounds, raw = np.zeros(n_hidden, np.int64), np.zeros(n_hidden, np.int64), np.zeros((5, n_hidden), np.int32)
-    units = np.arange(n_hidden, dtype=np.int32)
-    overflows = bound = run = 0
+    overflows = bound = run = in_data = in_reconstruction = 0
 
     for row in range(len(samples) + 1):  # Each round ends the step before this row's, and starts this row's.
         ending, starting, step = row > 0, row < len(samples), steps + row
@@ -194,26 +176,27 @@ def learn(
             else:
                 layer.probabilities(nets, 0, visible_bias, v1[: len(visible_bias)], None, table, c)
             overflows += _update_visible_biases(visible_bias, samples[row - 1], v1, step - 1, raw[0, 0], visible, c)
-            _copy(v1, reconstruction)
+            in_reconstruction = weight_rows.fill_inputs(v1, reconstruction)
             nets[:] = 0
         if starting:
-            _copy(samples[row], data)
+            in_data = weight_rows.fill_inputs(samples[row], data)
         for a in range(0, n_hidden, block):
             b = min(a + block, n_hidden)
             rows, biases = weights[a:b], hidden_bias[a:b]
-            hidden = _Hidden(sums[a:b], bounds[a:b], raw[0][a:b], raw[1][a:b], raw[2][a:b], raw[3][a:b], raw[4])
+            hidden = _Hidden(sums[a:b], bounds[a:b], raw[0][a:b], raw[1][a:b], raw[2][a:b], raw[3][a:b])
             if ending:
                 traced = trace[row - 1, 1, :, a:b]
-                weight_rows.dot(rows, units[: b - a], reconstruction, run, hidden.sums)
+                for j in range(0, b - a, 4):
+                    weight_rows.dot_four(rows, j, reconstruction, in_reconstruction, run, hidden.sums)
                 draw_words(hidden.sums, kept[a:b], drawn[row - 1, -1][a:b], step - 1 + a, hidden.words, traced, c)
                 _activate(hidden.sums, biases, step - 1, hidden.p, hidden.e1, traced, table, c)
                 overflows += _update_hidden_biases(biases, hidden, c)
-            overflows += _update_weights_and_dot(rows, visible, hidden, data, run, c)
+            overflows += _update_weights_and_dot(rows, visible, hidden, data, in_data, run, c)
             if starting:
                 traced = trace[row, 0, :, a:b]
                 draw_words(hidden.sums, kept[a:b], drawn[row, 0][a:b], step + a, hidden.words, traced, c)
                 _activate(hidden.sums, biases, step, hidden.p, hidden.e0, traced, table, c)
-                _fire(rows, hidden.p, hidden.words, hidden.listed, bound, nets, traced)
+                _fire(rows, hidden.p, hidden.words, raw[4], bound, nets, traced)
     return overflows
 
 
@@ -221,13 +204,13 @@ def learn(
 def infer(weights: Integers, hidden_bias: Raw, samples: Raw, table: Raw, c: Constants) -> Raw:
     """Hidden probabilities."""
     n_hidden, width = weights.shape
-    block, inputs = max(_BLOCK_WEIGHTS // width, 1), zeros(width, simd.factor_type(weights))
+    block, inputs = max(_BLOCK_WEIGHTS // width, 1), weight_rows.new_inputs(weights)
     sums, run = np.empty((len(samples), n_hidden), np.int64), weight_rows.run_length(weights, UNKNOWN_BOUND, c)
-    units = np.arange(n_hidden, dtype=np.int32)
     for first in range(0, n_hidden, block):
         for row in range(len(samples)):
-            _copy(samples[row], inputs)
-            weight_rows.dot(weights, units[first : first + block], inputs, run, sums[row])
+            count = weight_rows.fill_inputs(samples[row], inputs)
+            for j in range(first, min(first + block, n_hidden), 4):
+                weight_rows.dot_four(weights, j, inputs, count, run, sums[row])
     probabilities = np.empty(sums.shape, np.int32)
     for row in range(len(samples)):
         layer.probabilities(sums[row], c.probability_bits, hidden_bias, probabilities[row], None, table, c)

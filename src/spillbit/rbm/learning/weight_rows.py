@@ -16,6 +16,11 @@ from spillbit.rbm.model.arithmetic import Constants
 
 Integers = NDArray[Any]
 
+UNKNOWN_BOUND = 1 << 40
+"""A bound above every weight, for a row that is not measured."""
+_COUNTED_WEIGHTS = simd.WORDS << 14
+"""So many can overflow before a count of 16 bits does."""
+
 
 class Operands(NamedTuple):
     """What the update needs of each visible unit.
@@ -31,6 +36,29 @@ class Operands(NamedTuple):
 @inline
 def zeros(width: int, dtype: type) -> Integers:
     return simd.aligned_zeros(1, width, dtype)[0]
+
+
+class Inputs(NamedTuple):
+    """The visible units' values, in the type that they are multiplied in, and room to list vectors of them."""
+
+    values: Integers
+    starts: Integers
+
+
+@inline
+def new_inputs(weights: Integers) -> Inputs:
+    return Inputs(zeros(weights.shape[1], simd.factor_type(weights)), np.empty(weights.shape[1], np.uint32))
+
+
+@uncounted
+def fill_inputs(values: Integers, inputs: Inputs) -> int:
+    """Also lists where the vectors start that are not all zero, and returns their number."""
+    count = 0
+    for i in range(0, len(inputs.values), simd.WORDS):
+        simd.store(inputs.values, i, simd.load(values, i))
+        inputs.starts[count] = i
+        count += simd.ored(simd.load(values, i)) != 0
+    return count
 
 
 @inline
@@ -87,46 +115,32 @@ def largest(weights: Integers, unit: int) -> int:
 
 
 @uncounted
-def takes_vectors(weights: Integers, bound: int, c: Constants) -> bool:
-    """Whether `update_and_dot` is exact for a row whose magnitudes will be at most `bound`."""
-    one_addition = 0 <= dropped_bits(c) < 31 and c.rounding != NEAREST_EVEN
-    saturates = simd.is_narrow(weights) and c.overflow != WRAP and growth(c) < 2**15
-    return one_addition and (saturates or bound < 1 << (c.weight_width - 1))
-
-
-@uncounted
 def run_length(weights: Integers, bound: int, c: Constants) -> int:
-    """How many weights of at most this magnitude may be multiplied and summed in one vector."""
+    """How many vectors of weights of at most this magnitude may be multiplied and summed in one."""
     if not simd.is_narrow(weights):
         return weights.shape[1]
     # One pair of products always fits, since no value is -2^15.
     pairs = (2**31 - 1 >> 1 + c.probability_bits + c.value_bits) // min(max(bound, 1), 1 << c.weight_width - 1)
-    return simd.WORDS * max(pairs, 1)
+    return max(pairs, 1)
 
 
 @uncounted
-def _dot_four(weights: Integers, rows: tuple[int, ...], inputs: Integers, run: int, sums: NDArray[np.int64]) -> None:
-    width, zero = len(inputs), simd.repeat(0, inputs)
+def dot_four(weights: Integers, first: int, inputs: Inputs, count: int, run: int, sums: NDArray[np.int64]) -> None:
+    """Set the sums of four rows with the `count` listed vectors, which they load together. The last row may repeat."""
+    last, zero = len(weights) - 1, simd.repeat(0, inputs.values)
+    units = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    rows = weights[units[0]], weights[units[1]], weights[units[2]], weights[units[3]]
     a = b = c = d = 0
-    for start in range(0, width, run):
+    for start in range(0, count, run):
         sum_a = sum_b = sum_c = sum_d = simd.multiply_pairs(zero, zero)
-        for i in range(start, min(start + run, width), simd.WORDS):
-            values = simd.load(inputs, i)
-            sum_a += simd.multiply_pairs(simd.convert(simd.load(weights, rows[0] * width + i), inputs), values)
-            sum_b += simd.multiply_pairs(simd.convert(simd.load(weights, rows[1] * width + i), inputs), values)
-            sum_c += simd.multiply_pairs(simd.convert(simd.load(weights, rows[2] * width + i), inputs), values)
-            sum_d += simd.multiply_pairs(simd.convert(simd.load(weights, rows[3] * width + i), inputs), values)
+        for i in inputs.starts[start : min(start + run, count)]:
+            values = simd.load(inputs.values, i)
+            sum_a += simd.multiply_pairs(simd.convert(simd.load(rows[0], i), values), values)
+            sum_b += simd.multiply_pairs(simd.convert(simd.load(rows[1], i), values), values)
+            sum_c += simd.multiply_pairs(simd.convert(simd.load(rows[2], i), values), values)
+            sum_d += simd.multiply_pairs(simd.convert(simd.load(rows[3], i), values), values)
         a, b, c, d = a + simd.total(sum_a), b + simd.total(sum_b), c + simd.total(sum_c), d + simd.total(sum_d)
-    sums[rows[0]], sums[rows[1]], sums[rows[2]], sums[rows[3]] = a, b, c, d
-
-
-@uncounted
-def dot(weights: Integers, chosen: Integers, inputs: Integers, run: int, sums: NDArray[np.int64]) -> None:
-    """Set the sums of the chosen rows with `inputs`. Four rows share each load of those."""
-    last = len(chosen) - 1
-    for k in range(0, len(chosen), 4):
-        rows = chosen[k], chosen[min(k + 1, last)], chosen[min(k + 2, last)], chosen[min(k + 3, last)]
-        _dot_four(weights, rows, inputs, run, sums)
+    sums[units[0]], sums[units[1]], sums[units[2]], sums[units[3]] = a, b, c, d
 
 
 @uncounted
@@ -146,74 +160,50 @@ def add_rows(weights: Integers, chosen: Integers, bound: int, sums: NDArray[np.i
 
 
 @uncounted
-def update_exactly(
-    weights: Integers, unit: int, operands: Operands, e0: int, e1: int, dither: int, c: Constants
-) -> int:
-    """The update as specified. Returns the number of overflows."""
+def _update_exactly(row: Integers, operands: Operands, e0: int, e1: int, dither: int, c: Constants) -> int:
     (pairs, offsets, _), overflows = operands, 0
-    for i in range(len(pairs)):
+    for i in range(len(row)):
         change = np.int16(pairs[i]) * np.int64(e0) - (pairs[i] >> 16) * e1
-        exact = weights[unit, i] + rescale(change, dropped_bits(c), c.rounding, dither ^ offsets[i])
-        weights[unit, i] = stored = confine(exact, c.weight_width, c.overflow)
+        exact = row[i] + rescale(change, dropped_bits(c), c.rounding, dither ^ offsets[i])
+        row[i] = stored = confine(exact, c.weight_width, c.overflow)
         overflows += stored != exact
     return overflows
 
 
 @uncounted
-def _update_and_dot(
-    weights: Integers,
-    unit: int,
-    operands: Operands,
-    factors: Any,
-    added: Any,
-    inputs: Integers,
-    run: int,
-    checked: bool,
-    stochastic: bool,
-    c: Constants,
-) -> tuple[int, int]:
-    width, limit, zero = len(inputs), 1 << (c.weight_width - 1), simd.repeat(0, inputs)
-    total = overflows = 0
-    for start in range(0, width, run):
-        sums, misfits = simd.multiply_pairs(zero, zero), zero
-        for i in range(start, min(start + run, width), simd.WORDS):
+def _update_vectors(
+    row: Integers, operands: Operands, factors: Any, added: Any, checked: bool, stochastic: bool, c: Constants
+) -> int:
+    overflows, limit, zero = 0, 1 << (c.weight_width - 1), simd.repeat(0, simd.factor_type(row))
+    run = _COUNTED_WEIGHTS if checked else len(row)
+    for start in range(0, len(row), run):
+        misfits = zero
+        for i in range(start, min(start + run, len(row)), simd.WORDS):
             rounding = added ^ simd.load(operands.aligned, i) if stochastic else added
             change = simd.multiply_halves(simd.load(operands.pairs, i), factors) + rounding >> dropped_bits(c)
-            change, old = simd.saturate(change, inputs), simd.convert(simd.load(weights, unit * width + i), inputs)
+            change, old = simd.saturate(change, zero), simd.convert(simd.load(row, i), zero)
             new = old + change
             if checked:
                 new = min(max(simd.add_saturating(old, change), -limit), limit - 1)
                 misfits += new != old + change
-            simd.store(weights, unit * width + i, new)
-            sums += simd.multiply_pairs(new, simd.load(inputs, i))
-        total, overflows = total + simd.total(sums), overflows + (simd.total(misfits) if checked else 0)
-    return overflows, total
+            simd.store(row, i, new)
+        if checked:
+            overflows += simd.total(misfits)
+    return overflows
 
 
 @uncounted
-def update_and_dot(
-    weights: Integers,
-    unit: int,
-    operands: Operands,
-    e0: int,
-    e1: int,
-    dither: int,
-    inputs: Integers,
-    bound: int,
-    run: int,
-    c: Constants,
-) -> tuple[int, int]:
-    """`update_exactly`, and the row's sum with `inputs`, in one pass. Returns the number of overflows and the sum."""
-    pairs, dropped = operands.pairs, dropped_bits(c)
-    factors = simd.repeat(e0 | -np.int64(e1) << 16, pairs)
-    half = 0 if c.rounding == FLOOR else (1 << dropped) >> 1
-    added = simd.repeat(aligned(dither, dropped) if c.rounding == STOCHASTIC else half, pairs)
+def update(row: Integers, operands: Operands, e0: int, e1: int, dither: int, bound: int, c: Constants) -> int:
+    """Update a row whose magnitudes will be at most `bound`, and return the number of overflows."""
+    dropped, may_overflow = dropped_bits(c), bound >= 1 << (c.weight_width - 1)
+    saturates = simd.is_narrow(row) and c.overflow != WRAP and growth(c) < 2**15
+    if not 0 <= dropped < 31 or c.rounding == NEAREST_EVEN or (may_overflow and not saturates):
+        return _update_exactly(row, operands, e0, e1, dither, c)
+    factors, half = simd.repeat(e0 | -np.int64(e1) << 16, np.int32), 0 if c.rounding == FLOOR else (1 << dropped) >> 1
+    added = simd.repeat(aligned(dither, dropped) if c.rounding == STOCHASTIC else half, np.int32)
     # Each call gets a loop of its own, with only the instructions that its case needs.
-    if simd.is_narrow(weights) and bound >= 1 << (c.weight_width - 1):
-        short = min(run, simd.WORDS << 14)  # The overflows are counted in 16 bits.
-        return _update_and_dot(
-            weights, unit, operands, factors, added, inputs, short, True, c.rounding == STOCHASTIC, c
-        )
+    if simd.is_narrow(row) and may_overflow:
+        return _update_vectors(row, operands, factors, added, True, c.rounding == STOCHASTIC, c)
     if c.rounding == STOCHASTIC:
-        return _update_and_dot(weights, unit, operands, factors, added, inputs, run, False, True, c)
-    return _update_and_dot(weights, unit, operands, factors, added, inputs, run, False, False, c)
+        return _update_vectors(row, operands, factors, added, False, True, c)
+    return _update_vectors(row, operands, factors, added, False, False, c)
