@@ -1,25 +1,27 @@
 """Timing on one thread, and printing tables as the docs have them."""
 
+import gc
 import os
 import subprocess
 import sys
 import time
+import timeit
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 
 
-def best_seconds(*jobs, rounds=3):
-    """Each job's best time. They take turns, so that a busy moment does not fall on one alone."""
+def seconds_by_round(*jobs, rounds):
+    """A row of times for each round. The jobs take turns, so that a busy moment does not fall on one alone."""
     from threadpoolctl import threadpool_limits
 
-    best = [float("inf")] * len(jobs)
     with threadpool_limits(1):
-        for _ in range(rounds):
-            for index, job in enumerate(jobs):
-                start = time.perf_counter()
-                job()
-                best[index] = min(best[index], time.perf_counter() - start)
-    return best
+        return [
+            [timeit.timeit(job, "gc.enable()", number=1, globals={"gc": gc}) for job in jobs] for _ in range(rounds)
+        ]
+
+
+def best_seconds(*jobs, rounds=3):
+    return [min(times) for times in zip(*seconds_by_round(*jobs, rounds=rounds), strict=True)]
 
 
 def command(*arguments, cwd=None, env=None):

@@ -10,13 +10,18 @@ from spillbit.entropy.sources import Words
 from spillbit.rbm.learning import online_fixed, online_float
 from spillbit.rbm.model.arithmetic import Arithmetic, FixedArithmetic, FloatArithmetic
 from spillbit.rbm.model.parameters import Parameters
-from spillbit.rbm.model.state import State
+from spillbit.rbm.model.state import State, padded_rows
 
 Trace = NDArray[np.int64]
 
 
-def _learn_fixed(arithmetic: FixedArithmetic, trace: Trace, *arrays: Any) -> int:
-    return online_fixed.learn(*arrays, trace, arithmetic.table.entries, arithmetic.constants)
+def _learn_fixed(arithmetic: FixedArithmetic, trace: Trace, weights: NDArray[Any], *arrays: Any) -> int:
+    """Bytes are widened once for all the samples, and not at every step."""
+    wide = padded_rows(weights, np.int16) if weights.dtype == np.int8 else weights
+    overflows = online_fixed.learn(wide, *arrays, trace, arithmetic.table.entries, arithmetic.constants)
+    if wide is not weights:
+        weights[...] = wide
+    return overflows
 
 
 def _learn_float(arithmetic: FloatArithmetic, trace: Trace, *arrays: Any) -> int:
