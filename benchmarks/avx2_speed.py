@@ -43,7 +43,7 @@ pickle.dump(BernoulliRBM(16, batch_size=1, n_iter=1).fit(load_digits().data / 16
 
 
 def compare(name, peer, ours, goals, rounds=9):
-    """The median over the rounds, after one to warm up, since a shared machine's speed changes from second to second."""
+    """The median over the rounds, after one to warm up, since a shared machine's speed keeps changing."""
     theirs, *seconds = np.transpose(seconds_by_round(peer, *ours.values(), rounds=1 + rounds)[1:])
     for key, own, goal in zip(ours, seconds, goals, strict=True):
         times = f"{np.median(own):.3g} s against {np.median(theirs):.3g} s"
