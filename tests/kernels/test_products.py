@@ -15,13 +15,14 @@ def product(left, right, dtype, sum_type, across):
     factor = Factor(padded_rows(right.T if across else right, dtype), Threads(1), across=across)
     factor.add_product(padded_rows(left, dtype), out)
     assert (out[:, right.shape[1] :] == 3).all()
-    return out[:, : right.shape[1]] - 3, factor.times(padded_rows(left, dtype)).left.dtype
+    way = factor.times(padded_rows(left, dtype))
+    return out[:, : right.shape[1]] - 3, f"{way.left.dtype} {way.right.dtype}"
 
 
 @pytest.mark.parametrize("across", [False, True])
 @pytest.mark.parametrize(
     ("left_bits", "right_bits", "way"),
-    [(12, 15, np.uint32), (1, 24, np.int16), (19, 29, np.float64), (21, 30, np.int32)],
+    [(12, 15, "uint32 uint32"), (1, 24, "int16 int32"), (19, 29, "int32 float64"), (21, 30, "int32 int32")],
 )
 def test_integer_products_are_exact_at_the_ends_of_their_types(left_bits, right_bits, way, across):
     random, ways = np.random.RandomState(0), set()
@@ -32,7 +33,7 @@ def test_integer_products_are_exact_at_the_ends_of_their_types(left_bits, right_
             got, used = product(left, right, np.int32, np.int64, across)
             assert np.array_equal(got, left @ right)
             ways.add(used)
-    assert np.dtype(way) in ways
+    assert way in ways
 
 
 @pytest.mark.parametrize("across", [False, True])

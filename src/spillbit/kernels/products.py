@@ -83,6 +83,7 @@ def add_product(left: Matrix, right: Matrix, across: bool, run: int, shift: int,
     """
     depth = min(left.shape[1], right.shape[1] if across else len(right))
     masks, used = _masks(left, depth)
+    run = ANY_LENGTH if out.itemsize == 4 else run  # A result that fits 32 bits is right even if its parts wrap.
     flat = used < _SPARSE_SHARES[int(out.shape[1] * right.itemsize >= _WIDE_BYTES)] * depth * len(left)
     piece = simd.aligned_zeros(depth, _PIECE_COLUMNS, right.dtype) if across else right
     for first in range(0, out.shape[1], piece.shape[1]):
