@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 from typing import Any
 
-import joblib
-
 from spillbit.errors import InputError
 
 LEAST_WORK = 2**22
@@ -19,7 +17,11 @@ class Threads:
     def __init__(self, n_jobs: Any) -> None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise InputError(f"n_jobs must be a number of threads, or -1 for all; got {n_jobs!r}")
-        self.count = 1 if n_jobs in (None, 1) else min(joblib.effective_n_jobs(n_jobs), joblib.cpu_count())
+        self.count = 1
+        if n_jobs not in (None, 1):
+            import joblib  # It is slow to import.
+
+            self.count = min(joblib.effective_n_jobs(n_jobs), joblib.cpu_count())
         self._pool = ThreadPoolExecutor(self.count - 1) if self.count > 1 else None
 
     def share(self, rows: int, work_per_row: int, job: Callable[[slice], None]) -> None:

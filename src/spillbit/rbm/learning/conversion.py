@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from spillbit.errors import InputError
 from spillbit.fixed.format import MAX_WIDTH
 from spillbit.rbm.learning import online
 from spillbit.rbm.model.arithmetic import Floats, integer_bits
+from spillbit.rbm.model.logistic import expit
 from spillbit.rbm.model.model import Model
 from spillbit.rbm.model.samples import Samples
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from spillbit.entropy.sources import Words
 from spillbit.rbm.learning import online_fixed, online_float
 from spillbit.rbm.model.arithmetic import Arithmetic, FixedArithmetic, FloatArithmetic
+from spillbit.rbm.model.logistic import expit
 from spillbit.rbm.model.parameters import Parameters
 from spillbit.rbm.model.state import State
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from spillbit.errors import InputError
 from spillbit.kernels import simd
@@ -57,6 +56,15 @@ def _convert(
         else:
             for i in range(len(source)):
                 target[i] = _encode(np.float64(source[i]) / scale, ends, threshold, input_scale)
+
+
+def is_sparse(values: Any) -> bool:
+    """`scipy.sparse.issparse`, which is slow to import, and which an array does not need."""
+    if isinstance(values, np.ndarray):
+        return False
+    from scipy import sparse
+
+    return sparse.issparse(values)
 
 
 def _bounds(values: Any) -> tuple[float, float]:
@@ -126,7 +134,7 @@ class Samples:
         return int(self.values.shape[1])
 
     def _dense(self, rows: Rows) -> NDArray[Any]:
-        return self.values[rows].toarray() if sparse.issparse(self.values) else self.values[rows]
+        return self.values[rows].toarray() if is_sparse(self.values) else self.values[rows]
 
     def _converter(self, values: NDArray[Any], rows: NDArray[np.intp], input_scale: float) -> Fill:
         values = values.view(np.uint8 if values.dtype == np.bool_ else values.dtype)
@@ -146,7 +154,7 @@ class Samples:
 
     def filler(self, rows: NDArray[np.intp], arithmetic: Arithmetic) -> Fill:
         """`encoded`, a part at a time, into arrays that the caller has."""
-        if not sparse.issparse(self.values):
+        if not is_sparse(self.values):
             return self._converter(self.values, rows, arithmetic.input_scale)
         part = self.encoded_sparse(rows, arithmetic)
         owners = np.repeat(np.arange(len(rows)), np.diff(part.indptr))
@@ -168,6 +176,8 @@ class Samples:
 
     def encoded_sparse(self, rows: Rows, arithmetic: Arithmetic) -> Any:
         """The same for rows of sparse data, which stay sparse."""
+        from scipy import sparse
+
         part = self.values[rows]
         part.sum_duplicates()
         encoded = self._converted(part.data[None], arithmetic.input_scale, arithmetic.dtype)[0]

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from spillbit.errors import InputError
 from spillbit.progress import Progress
 from spillbit.ranges import is_mask, whole_number
 from spillbit.rbm.learning.online import infer_raw
 from spillbit.rbm.model.arithmetic import FixedArithmetic, Floats
+from spillbit.rbm.model.logistic import expit
 from spillbit.rbm.model.model import Model
 from spillbit.rbm.model.samples import Samples
 from spillbit.rbm.model.seeds import Purpose, seeded

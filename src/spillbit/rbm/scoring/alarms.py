@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import f1_score, roc_auc_score
 
 from spillbit.rbm.model.arithmetic import Floats
+from spillbit.rbm.model.roc import f1_score, roc_auc_score
 
 
 def alarm_scores(scores: Floats, alarms: NDArray[np.bool_], abnormal: NDArray[np.bool_] | None) -> dict[str, float]:

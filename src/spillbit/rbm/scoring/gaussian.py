@@ -1,9 +1,9 @@
 """Scores of an RBM whose visible units are Gaussian with a variance of 1, in float64."""
 
 import numpy as np
-from scipy.special import expit
 
 from spillbit.rbm.model.arithmetic import Floats
+from spillbit.rbm.model.logistic import expit
 from spillbit.rbm.model.model import Model
 
 

@@ -10,8 +10,6 @@ import numpy as np
 from spillbit.errors import InputError
 from spillbit.progress import Progress
 from spillbit.ranges import whole_number
-from spillbit.rbm.scoring.annealing import estimate_log_partition
-from spillbit.rbm.scoring.partition import MAX_EXACT_UNITS, exact_log_partition
 from spillbit.rbm.scoring.scores import Distribution, Floats
 
 METHODS = ("auto", "exact", "ais")
@@ -77,6 +75,10 @@ def likelihood(
     seed: int,
 ) -> Likelihood:
     """The mean over `count` rows, which come in `chunks`."""
+    # Both bring SciPy, which training need not wait for.
+    from spillbit.rbm.scoring.annealing import estimate_log_partition
+    from spillbit.rbm.scoring.partition import MAX_EXACT_UNITS, exact_log_partition
+
     distribution, bound = model.top, model.top is not model
     smaller, larger = sorted(distribution.weights.shape)
     if str(method).lower() not in METHODS:

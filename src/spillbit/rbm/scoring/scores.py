@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from spillbit.rbm.model.arithmetic import Floats
+from spillbit.rbm.model.logistic import expit
 from spillbit.rbm.model.model import Model
 from spillbit.rbm.model.state import LEARNED
 

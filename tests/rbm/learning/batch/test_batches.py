@@ -187,7 +187,7 @@ def test_spill_bits_drop_each_unit_as_often_as_asked():
 def test_two_threads_give_the_same_bits_as_one(weight_format, monkeypatch):
     submitted, submit = [], threads.ThreadPoolExecutor.submit
     monkeypatch.setattr(threads, "LEAST_WORK", 1)
-    monkeypatch.setattr(threads.joblib, "cpu_count", lambda: 2)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     monkeypatch.setattr(threads.ThreadPoolExecutor, "submit", lambda *job: submitted.append(1) or submit(*job))
     one = RBM(33, n_iter=1, weight_format=weight_format, random_state=0, **EVERYTHING).fit(X[:200])
     assert not submitted

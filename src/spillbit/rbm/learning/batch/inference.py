@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from spillbit.integers import ceil_div
 from spillbit.kernels.factors import Factor
@@ -15,7 +14,7 @@ from spillbit.kernels.tiles import FLAT, TALL
 from spillbit.rbm.learning.batch.activation import SERIES, activate_floats, activate_raw
 from spillbit.rbm.model.arithmetic import FixedArithmetic, FloatArithmetic
 from spillbit.rbm.model.parameters import Parameters
-from spillbit.rbm.model.samples import Samples
+from spillbit.rbm.model.samples import Samples, is_sparse
 from spillbit.rbm.model.state import State
 
 _TILED_ROWS = 8 * FLAT * TALL
@@ -85,7 +84,7 @@ def from_sums(
                 factor.add_product(visible[: len(part)], sums[: len(part)])
                 activate(sums, part)
 
-    if sparse.issparse(samples.values) and samples.values.nnz < _SCIPY_BELOW * len(samples) * n_visible:
+    if is_sparse(samples.values) and samples.values.nnz < _SCIPY_BELOW * len(samples) * n_visible:
         upward: Matrix = transposed(state.padded_weights.astype(arithmetic.dtype, copy=False), n_visible).astype(
             sum_type, copy=False
         )
