@@ -6,7 +6,7 @@ import numpy as np
 from datasets import bars_and_stripes, images, sparse_topics
 
 from spillbit.files.sources import load_dataset
-from spillbit.rbm.estimators.rbm import RBM
+from spillbit.rbm.estimators.public import RBM
 
 SEEDS = range(8)
 

@@ -26,11 +26,11 @@ from .files.sources import load_dataset as load_dataset
 from .flow.core import Run as Run
 from .flow.user_logic import UserLogic as UserLogic
 from .host.device import Device as Device
-from .rbm.estimators.classifier import RBMClassifier as RBMClassifier
-from .rbm.estimators.dbn import DBN as DBN
-from .rbm.estimators.detector import RBMDetector as RBMDetector
 from .rbm.estimators.driver import RBMDriver as RBMDriver
-from .rbm.estimators.rbm import RBM as RBM
+from .rbm.estimators.public import DBN as DBN
+from .rbm.estimators.public import RBM as RBM
+from .rbm.estimators.public import RBMClassifier as RBMClassifier
+from .rbm.estimators.public import RBMDetector as RBMDetector
 from .rbm.studies.randtest import randtest as randtest
 from .rbm.studies.sweep import sweep as sweep
 

@@ -29,7 +29,7 @@ def test_help_ends_with_an_example_that_the_command_takes(command, spillbit_cli)
     *_, title, example = spillbit_cli(command, "--help").out.splitlines()
     program, name, *arguments = shlex.split(example)
     assert (title, program, name) == ("Example:", "spillbit", command)
-    get_command(cli.app).commands[command].make_context(command, arguments)
+    get_command(cli.application()).commands[command].make_context(command, arguments)
 
 
 def test_options_are_grouped_by_the_kind_of_model(spillbit_cli):

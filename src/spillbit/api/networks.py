@@ -24,16 +24,30 @@ PathLike = str | os.PathLike[str]
 class _Network:
     """The functions that restore a network from its file, and make its `Design`. They are imported when needed.
 
-    Where that design runs by itself, `hosted` makes another, which a host drives.
+    Where that design runs by itself, `hosted` makes another, which a host drives. An estimator's
+    `restore_plain` gives it without scikit-learn's interface.
     """
 
     restore: str
     design: str
     hosted: str | None = None
+    restore_plain: str | None = None
+
+
+def _estimator(module: str, name: str, design: str) -> _Network:
+    folder = "spillbit.rbm.estimators"
+    return _Network(
+        f"{folder}.public:{name}._restore",
+        f"{folder}.designs:{design}",
+        restore_plain=f"{folder}.{module}:{name}._restore",
+    )
 
 
 _NETWORKS = {
-    "rbm": _Network("spillbit.rbm.estimators.rbm:restore_rbm", "spillbit.rbm.estimators.designs:learner_design"),
+    "rbm": _estimator("rbm", "RBM", "learner_design"),
+    "dbn": _estimator("dbn", "DBN", "learner_design"),
+    "classifier": _estimator("classifier", "RBMClassifier", "classifier_design"),
+    "detector": _estimator("detector", "RBMDetector", "detector_design"),
     "dbnn": _Network(
         "spillbit.dbnn.network:DBNN.load",
         "spillbit.dbnn.circuit.design:PatternDesign",
@@ -41,13 +55,6 @@ _NETWORKS = {
     ),
     "dssn": _Network("spillbit.dssn.network:DSSN.restore", "spillbit.dssn.core:processor_design"),
     "simd": _Network("spillbit.dssn.programmed:ProgrammedNetwork.restore", "spillbit.dssn.core:processor_design"),
-    "classifier": _Network(
-        "spillbit.rbm.estimators.classifier:restore_classifier", "spillbit.rbm.estimators.designs:classifier_design"
-    ),
-    "detector": _Network(
-        "spillbit.rbm.estimators.detector:restore_detector", "spillbit.rbm.estimators.designs:detector_design"
-    ),
-    "dbn": _Network("spillbit.rbm.estimators.dbn:restore_dbn", "spillbit.rbm.estimators.designs:learner_design"),
 }
 _APPLETS = {"invert": "spillbit.applets.invert:logic", "unit": "spillbit.applets.unit:logic"}
 
@@ -72,14 +79,24 @@ def load(path: PathLike) -> Any:
     >>> type(spillbit.load("blinker.json")).__name__
     'DBNN'
     """
+    return _load(path, plain=False)
+
+
+def load_plain(path: PathLike) -> Any:
+    """`load` for commands and circuits, which need not wait for scikit-learn to be imported."""
+    return _load(path, plain=True)
+
+
+def _load(path: PathLike, *, plain: bool) -> Any:
     if is_text(Path(path)):
         return resolve_name(_NETWORKS["dbnn"].restore)(path)
     arrays, description = read_model(Path(path))
     network = _NETWORKS.get(str(description.get("kind")))
     if network is None:
         raise InputError(f"{path}: a model of unknown kind {description.get('kind')!r}; it may need a newer spillbit")
+    restore = network.restore_plain if plain and network.restore_plain else network.restore
     try:
-        return resolve_name(network.restore)(arrays, description)
+        return resolve_name(restore)(arrays, description)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: the model is corrupt: {error}") from error
 
@@ -99,7 +116,7 @@ def resolve(model: Any, tie: Mapping[str, int] | str | None = None) -> Any:
         return logic_from_file(os.fspath(model), tie)
     if not Path(model).exists():
         raise InputError(f"{model}: no such model file, and no applet ({', '.join(_APPLETS)})")
-    return load(model)
+    return load_plain(model)
 
 
 def design_of(model: Any, *, hosted: bool = False, **options: Any) -> Design:

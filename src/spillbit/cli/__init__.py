@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, NoReturn
 
@@ -22,19 +23,6 @@ COMMANDS = (
 )
 """In the order of the work: each network, then the circuit of any. Each is a function in the module of its name."""
 
-app = typer.Typer(
-    name="spillbit",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-for _name in COMMANDS:
-    _command = getattr(import_module(f"{__name__}.{_name}"), _name)
-    _help, _, _example = _command.__doc__.partition("Example:")
-    app.command(cls=Command, help=_help, short_help=_help.partition("\n\n")[0], epilog=_example)(_command)
-
 
 def _print_version(asked: bool) -> None:
     if asked:
@@ -44,7 +32,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _spillbit(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
@@ -54,6 +41,23 @@ def _spillbit(
 
     Exit status: 0 success, 1 a check failed, 2 bad input, 3 an outside tool failed.
     """
+
+
+def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        name="spillbit",
+        callback=_spillbit,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name in commands:
+        command = getattr(import_module(f"{__name__}.{name}"), name)
+        help, _, example = command.__doc__.partition("Example:")
+        app.command(cls=Command, help=help, short_help=help.partition("\n\n")[0], epilog=example)(command)
+    return app
 
 
 def _stop(message: object, status: int) -> NoReturn:
@@ -66,8 +70,10 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("spillbit").setLevel(logging.INFO)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    named = [name for name in arguments[:1] if name in COMMANDS]  # Setting up the other commands would only cost time.
     try:
-        app(arguments, prog_name="spillbit")
+        application(named or COMMANDS)(arguments, prog_name="spillbit")
     except SpillbitError as error:
         _stop(error, 3 if isinstance(error, ToolError) else 2)
     except OSError as error:

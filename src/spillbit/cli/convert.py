@@ -34,7 +34,7 @@ _OPTIONS = {
 
 def _from_dump(file: Path) -> Any:
     """The model with the state that a standalone device has saved, if the file is a dump of its flash."""
-    from spillbit.api import load
+    from spillbit.api.networks import load_plain
     from spillbit.flow.flash_image import is_dump, read_dump
     from spillbit.rbm.estimators.standalone import take_state
 
@@ -43,7 +43,7 @@ def _from_dump(file: Path) -> Any:
     model_file, words = read_dump(dump)
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "the model in the dump")).write_bytes(model_file)
-        model = load(path)
+        model = load_plain(path)
     take_state(model, words)
     return model
 

@@ -140,9 +140,9 @@ def check_labelled(data: Dataset) -> None:
 
 def load_model[Loaded](path: Path, kind: type[Loaded], maker: str) -> Loaded:
     """A saved model of this `kind`, which the command `maker` writes."""
-    from spillbit.api import load
+    from spillbit.api.networks import load_plain
 
-    if not isinstance(model := load(path), kind):
+    if not isinstance(model := load_plain(path), kind):
         held = type(model).__name__
         raise InputError(f"{path} is a saved {held}, and this command needs a model from spillbit {maker}")
     return model

@@ -47,7 +47,7 @@ def _test_training(
     import numpy as np
 
     from spillbit.files.atomic import open_atomically
-    from spillbit.rbm.estimators.rbm import RBM
+    from spillbit.rbm.estimators.public import RBM
     from spillbit.rbm.studies.word_tests import randtest_training
 
     if save and (options["length"] or 0) % 8:

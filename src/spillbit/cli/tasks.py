@@ -48,7 +48,7 @@ class Features:
         if stacked and self.name != "features":
             raise InputError(f"--task {self.name} has one hidden layer: give --hidden one number")
         estimator = resolve_name("spillbit.rbm.estimators.dbn:DBN" if stacked else self.estimator)
-        return estimator(random_state=0).set_params(**settings)
+        return estimator(**{"random_state": 0} | settings)
 
     def split(self, data: Dataset, test: Dataset | None) -> tuple[Dataset, Dataset]:
         """The data to learn, and the data to score on."""

@@ -51,15 +51,15 @@ def _resumed(path: Path, settings: dict[str, Any], task: str | None) -> Estimato
     task_of(rbm).check_settings(settings)
     if settings.get("random_state", rbm.random_state) != rbm.random_state:
         raise InputError(f"the seed is {rbm.random_state} in the trained model, and only a new one can change it")
+    vars(rbm).update(settings)
     if rbm.kind == "dbn":
-        return rbm.set_params(**settings)
-    trained = rbm.layers_[0].model_.epochs
-    epochs = settings.get("n_iter", rbm.n_iter)
+        return rbm
+    trained, epochs = rbm.layers_[0].model_.epochs, rbm.n_iter
     if epochs is not None and epochs < trained:
         raise InputError(f"the model has had {trained} epochs already, and --epochs counts those too")
     if epochs == trained:
         notice(f"The model has had its {trained} epochs. For more, raise --epochs, which counts those too.")
-    return rbm.set_params(**settings)
+    return rbm
 
 
 _OPTIONS = setting_options(name for name, setting in ALL_SETTINGS.items() if setting.option and name != "scale")

@@ -5,6 +5,7 @@ import logging
 import os
 import tempfile
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -57,14 +58,19 @@ logger = logging.getLogger(__name__)
 def load_named(name: str) -> Dataset:
     """Load the data set with one of the `NAMES`."""
     if name == "digits":
-        from sklearn.datasets import load_digits
-
-        digits = load_digits()
-        return as_dataset(digits.images.astype(np.uint8), name, scale=16, labels=digits.target)
+        rows = np.loadtxt(_digits_file(), np.uint8, delimiter=",")
+        return as_dataset(rows[:, :-1].reshape(-1, 8, 8).copy(), name, scale=16, labels=rows[:, -1].astype(int))
     family, _, test = name.partition(":")
     part = "t10k" if test else "train"
     images = _fetch(family, f"{part}-images-idx3-ubyte.gz")
     return as_dataset(images, name, scale=255, labels=_fetch(family, f"{part}-labels-idx1-ubyte.gz"))
+
+
+def _digits_file() -> Path:
+    """The table that `sklearn.datasets.load_digits` reads. Importing that function would take over a second."""
+    package = find_spec("sklearn")
+    assert package and package.origin
+    return Path(package.origin).parent / "datasets/data/digits.csv.gz"
 
 
 def _fetch(family: str, file: str) -> NDArray[Any]:

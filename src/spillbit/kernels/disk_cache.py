@@ -14,6 +14,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 from spillbit.files.cache import code_digest
 
@@ -42,6 +43,12 @@ class _KernelCache(FunctionCache):
         super().__init__(function)
         stamp = code_digest(), self._impl.locator.get_source_stamp()
         self._cache_file = _LabelledFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba first imports all that it can compile, and SciPy's BLAS. Machine code needs only the runtime."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def cache_on_disk(dispatcher: Any) -> Any:

@@ -10,7 +10,7 @@ from spillbit.entropy.words import WINDOW_STEPS, WordTests
 from spillbit.files.dataset import Dataset
 from spillbit.progress import Progress
 from spillbit.rbm.estimators.inputs import samples_for
-from spillbit.rbm.estimators.rbm import RBM
+from spillbit.rbm.estimators.public import RBM
 from spillbit.rbm.learning.learner import SoftwareLearner
 
 SCREENED_SAMPLES = 1000

@@ -1,1 +1,1 @@
-"""What users call: the scikit-learn estimators, and the driver of a device."""
+"""What users call: the estimators, and the driver of a device. Only `public.py` needs scikit-learn."""

@@ -4,14 +4,13 @@ import copy
 import os
 import secrets
 from abc import abstractmethod
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from spillbit.errors import InputError
 from spillbit.files.dataset import Dataset
@@ -26,8 +25,12 @@ from spillbit.rbm.model.settings import Role, table_of
 from spillbit.rbm.model.state import State
 
 
-class Estimator(BaseEstimator):
+class Estimator:
     kind: ClassVar[str]
+
+    if TYPE_CHECKING:  # The settings and the fitted attributes are each subclass's own.
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def fit(self, X: Any, y: object = None, *, resume: bool = False, device: Any = None) -> Self:
         """Learn `n_iter` shuffled epochs. A fit that is refused leaves the model as it was.
@@ -62,11 +65,6 @@ class Estimator(BaseEstimator):
     def iter_fit(self, X: Any, y: Any = None, *, resume: bool = False, device: Any = None) -> Fit:
         """`fit` in slices: an iterator of the samples learned so far. After each item, the model can be saved."""
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
     @property
     def metric(self) -> str:
         """What `measure` gives."""
@@ -83,6 +81,23 @@ class Estimator(BaseEstimator):
     @abstractmethod
     def _contents(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         """The arrays and the description that a model file holds."""
+
+    @classmethod
+    @abstractmethod
+    def _restore(cls, arrays: Mapping[str, NDArray[Any]], description: Mapping[str, Any]) -> Self:
+        """The model that had these `_contents`."""
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in sorted(table_of(type(self)))}
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+
+    def _check_column_names(self, X: Any, *, reset: bool) -> None:
+        """Keep a data frame's names if `reset`, and else compare them. Only the classes of `public.py` take frames."""
 
     def _seed(self) -> int:
         if self.random_state is None:
@@ -131,7 +146,7 @@ class OneLayer(Estimator):
             model.data_scale = X.scale and float(X.scale)
         else:
             self._adopt(model, None, None)
-            validate_data(self, X, skip_check_array=True)
+            self._check_column_names(X, reset=True)
 
     @property
     def layers_(self) -> list[Self]:
@@ -141,8 +156,7 @@ class OneLayer(Estimator):
     @property
     def model_(self) -> Model:
         """All that was fitted: `parameters_`, `state_`, the seed and the epochs done."""
-        if not self.__sklearn_is_fitted__():  # The full check is too slow for one sample at a time.
-            check_is_fitted(self)
+        self._check_fitted()
         return self._model
 
     @property

@@ -6,11 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.special import log_softmax
-from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from spillbit.errors import InputError
 from spillbit.integers import ceil_div
@@ -20,14 +15,32 @@ from spillbit.rbm.learning.checks import check_can_learn
 from spillbit.rbm.learning.classifier import ClassifierLearner, Targets, class_scores
 from spillbit.rbm.learning.epochs import Epochs, Fit
 from spillbit.rbm.model.arithmetic import Floats
+from spillbit.rbm.model.logistic import log_softmax
 from spillbit.rbm.model.model import Model
 from spillbit.rbm.model.parameters import Parameters
-from spillbit.rbm.model.samples import Samples
-from spillbit.rbm.model.settings import CLASSIFIER_SETTINGS, ClassifierSettings, documented
+from spillbit.rbm.model.samples import Samples, is_sparse
+from spillbit.rbm.model.settings import CLASSIFIER_SETTINGS, ClassifierSettings
 
 _LEAST_EPOCHS, _MOST_EPOCHS, _LEAST_SAMPLES = 12, 400, 40_000
 """By default a small data set gets more epochs, so that so many samples are learned."""
 _LEAST_ROWS_FOR_RANGES = 10
+
+
+def _are_plain_labels(y: Any) -> bool:
+    """Whether scikit-learn's checks, which are slow to import, would have nothing to say."""
+    is_column = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"
+    return is_column and 0 < 2 * len(np.unique(y)) <= len(y)
+
+
+def _checked_labels(y: Any) -> NDArray[Any]:
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import column_or_1d
+
+    try:
+        check_classification_targets(labels := column_or_1d(y, warn=True))
+    except (TypeError, ValueError) as error:
+        raise InputError(str(error)) from error
+    return labels
 
 
 def labels_of(X: Any, y: Any, count: int) -> NDArray[Any]:
@@ -35,10 +48,7 @@ def labels_of(X: Any, y: Any, count: int) -> NDArray[Any]:
     y = getattr(X, "labels", None) if y is None and not hasattr(X, "columns") else y
     if y is None:
         raise InputError("a classifier requires y to be passed, but the target y is None, and the data has no labels")
-    try:
-        check_classification_targets(labels := column_or_1d(y, warn=True))
-    except (TypeError, ValueError) as error:
-        raise InputError(str(error)) from error
+    labels = y if _are_plain_labels(y) else _checked_labels(y)
     if len(labels) != count:
         raise InputError(f"there are {len(labels):,} labels for {count:,} samples")
     return labels
@@ -50,35 +60,8 @@ def class_indices(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int
     return np.searchsorted(classes, labels)
 
 
-@documented
-class RBMClassifier(ClassifierSettings, ClassifierMixin, OneLayer):
-    """A discriminative restricted Boltzmann machine that learns from one labelled sample at a time, in fixed point.
-
-    It follows the exact gradient of the classes' likelihood (Larochelle and Bengio 2008), so it samples nothing. Its
-    stochastic rounding uses spill bits, as `RBM` does. Data may be in any units.
-
-    Parameters
-    ----------
-    {settings}
-
-    Attributes
-    ----------
-    classes_ : ndarray
-        The labels, sorted.
-    input_ranges_ : ndarray of shape (2, n_features), or None
-        The values that stand for 0 and for 1 in each column. Later values are clipped to them. It is None for data
-        with a scale.
-    components_ : ndarray of shape (n_components, n_features)
-        The inputs' weights.
-
-    Examples
-    --------
-    >>> import spillbit
-    >>> digits = spillbit.load_dataset("digits")
-    >>> classifier = spillbit.RBMClassifier(random_state=0).fit(digits[:1500])
-    >>> classifier.predict(digits[1501:1504]).tolist()
-    [7, 4, 6]
-    """
+class RBMClassifier(ClassifierSettings, OneLayer):
+    """All of `spillbit.RBMClassifier` but scikit-learn's interface. `public.py` adds that, and documents it."""
 
     kind = "classifier"
     classes_: NDArray[Any]
@@ -114,7 +97,7 @@ class RBMClassifier(ClassifierSettings, ClassifierMixin, OneLayer):
         self, X: Any, y: Any, classes: Any, *, resume: bool, least_rows: int = 1
     ) -> tuple[Samples, NDArray[np.intp]]:
         """Check everything, and only then start or adjust the model. Returns the samples and their classes' indices."""
-        new = self if resume else type(self)(**self.get_params())
+        new = self if resume else type(self)(**self._settings())
         if not resume:
             new.input_ranges_ = self._ranges(X, least_rows)
         samples = samples_for(self, X) if resume else new_samples(new, X)
@@ -138,7 +121,7 @@ class RBMClassifier(ClassifierSettings, ClassifierMixin, OneLayer):
         if own_scale is not None or self.scale != 1:
             return None
         ends = values.min(axis=0), values.max(axis=0)
-        ranges = np.array([end.toarray().ravel() if sparse.issparse(end) else end for end in ends], float)
+        ranges = np.array([end.toarray().ravel() if is_sparse(end) else end for end in ends], float)
         if not ((ranges < 0) | (ranges > 1)).any():  # NaN is left for `Samples` to name.
             return np.array([[0.0], [1.0]]).repeat(values.shape[1], axis=1)
         if values.shape[0] < least_rows:
@@ -152,7 +135,7 @@ class RBMClassifier(ClassifierSettings, ClassifierMixin, OneLayer):
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`."""
-        return log_softmax(class_scores(self.model_, samples_for(self, X)), axis=1)
+        return log_softmax(class_scores(self.model_, samples_for(self, X)))
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability, in the order of `classes_`."""
@@ -182,16 +165,15 @@ class RBMClassifier(ClassifierSettings, ClassifierMixin, OneLayer):
             raise InputError("only classes that are text or numbers can be saved")
         return arrays | ranges, description | {"classes": self.classes_.tolist()}
 
-
-def restore_classifier(arrays: Mapping[str, NDArray[Any]], description: Mapping[str, Any]) -> RBMClassifier:
-    """The model that `save` wrote."""
-    model = Model.restore(arrays, description)
-    settings = model.parameters.as_given() | description["options"] | {"random_state": model.seed}
-    classifier = RBMClassifier(**{name: value for name, value in settings.items() if name in CLASSIFIER_SETTINGS})
-    classifier._adopt(model, description["image_shape"], description["feature_names"])
-    classifier.classes_, classifier.input_ranges_ = np.array(description["classes"]), arrays.get("input_ranges")
-    if classifier.classes_.shape != (model.parameters.n_classes,) or len(classifier.classes_) < 2:
-        raise InputError("the classes do not fit the class weights")
-    if classifier.input_ranges_ is not None and classifier.input_ranges_.shape != (2, model.parameters.n_visible):
-        raise InputError("input_ranges does not fit the weights")
-    return classifier
+    @classmethod
+    def _restore(cls, arrays: Mapping[str, NDArray[Any]], description: Mapping[str, Any]) -> Self:
+        model = Model.restore(arrays, description)
+        settings = model.parameters.as_given() | description["options"] | {"random_state": model.seed}
+        classifier = cls(**{name: value for name, value in settings.items() if name in CLASSIFIER_SETTINGS})
+        classifier._adopt(model, description["image_shape"], description["feature_names"])
+        classifier.classes_, classifier.input_ranges_ = np.array(description["classes"]), arrays.get("input_ranges")
+        if classifier.classes_.shape != (model.parameters.n_classes,) or len(classifier.classes_) < 2:
+            raise InputError("the classes do not fit the class weights")
+        if classifier.input_ranges_ is not None and classifier.input_ranges_.shape != (2, model.parameters.n_visible):
+            raise InputError("input_ranges does not fit the weights")
+        return classifier

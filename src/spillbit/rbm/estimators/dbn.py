@@ -1,23 +1,22 @@
 """`DBN`, a deep belief network: RBMs stacked greedily."""
 
+import copy
 import json
 from collections.abc import Generator, Mapping
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
 
 from spillbit.errors import InputError
 from spillbit.ranges import whole_number
 from spillbit.rbm.estimators.generative import Generative
 from spillbit.rbm.estimators.inputs import samples_for
-from spillbit.rbm.estimators.rbm import FORMATS, RBM, restore_rbm
+from spillbit.rbm.estimators.rbm import FORMATS, RBM
 from spillbit.rbm.learning.epochs import Fit
 from spillbit.rbm.model.parameters import Parameters
 from spillbit.rbm.model.seeds import layer_seed
-from spillbit.rbm.model.settings import BEFORE_IT_WAS_STORED, documented
+from spillbit.rbm.model.settings import BEFORE_IT_WAS_STORED
 
 MAX_LAYERS = 64
 
@@ -26,37 +25,17 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | np.ndarray)
 
 
-@documented
 class DBN(Generative):
-    """A deep belief network: a stack of RBMs, each of which learns from the hidden probabilities of the one below.
-
-    `n_components` lists the hidden units of each layer, from the data upwards. Any other setting may be such a list
-    too. `scale` and `threshold` apply to the data only.
-
-    Parameters
-    ----------
-    {settings}
-
-    Attributes
-    ----------
-    layers_ : list of RBM
-        The fitted layers, from the data upwards.
-
-    Examples
-    --------
-    >>> import spillbit
-    >>> digits = spillbit.load_dataset("digits")
-    >>> dbn = spillbit.DBN((16, 8), n_iter=2, random_state=0).fit(digits)
-    >>> dbn.transform(digits).shape
-    (1797, 8)
-    """
+    """All of `spillbit.DBN` but scikit-learn's interface. `public.py` adds that, and documents it."""
 
     kind = "dbn"
+    _layer_class: ClassVar[type[RBM]] = RBM
+    _layers: list[RBM]
 
     def _layer_settings(self, seed: int) -> list[dict[str, Any]]:
         count = len(self.n_components) if _is_list(self.n_components) else 1
         layers: list[dict[str, Any]] = [{} for _ in range(whole_number("the number of layers", count, 1, MAX_LAYERS))]
-        for name, value in self.get_params().items():
+        for name, value in self._settings().items():
             if _is_list(value) and len(value) != count:
                 raise InputError(f"{name} lists {len(value)} values for {count} layers: give one, or one for each")
             for depth, settings in enumerate(layers):
@@ -85,7 +64,8 @@ class DBN(Generative):
                     "have learned from it, so only a new model can change that."
                 )
         depth = max(len(trained) - 1, 0)
-        layer = trained.pop().set_params(**plan[depth]) if trained else RBM(**plan[depth])
+        layer = trained.pop() if trained else self._layer_class()
+        vars(layer).update(plan[depth])
         for below in trained:
             X = below.transform(X)
         fit = layer.iter_fit(X, resume=resume)
@@ -98,7 +78,7 @@ class DBN(Generative):
         """Finish the top layer's `fit`, then add and train the rest of the plan."""
         for depth in range(len(self._layers) - 1, len(plan)):
             if depth == len(self._layers):
-                X, layer = self._layers[-1].transform(X), RBM(**plan[depth])
+                X, layer = self._layers[-1].transform(X), self._layer_class(**plan[depth])
                 fit = layer.iter_fit(X)
                 self._layers.append(layer)
             for done in fit:
@@ -110,10 +90,10 @@ class DBN(Generative):
             X = layer.transform(X)
         return X
 
-    def quantize(self, weight_format: str | None = None, **settings: Any) -> DBN:
+    def quantize(self, weight_format: str | None = None, **settings: Any) -> Self:
         """A new model, with `RBM.quantize` done to each layer."""
         layers = [layer.quantize(weight_format, **settings) for layer in self.layers_]
-        dbn = clone(self).set_params(**settings)
+        dbn = type(self)(**copy.deepcopy(self._settings()) | settings)
         for name in (*FORMATS, "rounding"):
             setattr(dbn, name, tuple(getattr(layer, name) for layer in layers))
         dbn._layers = layers
@@ -122,7 +102,7 @@ class DBN(Generative):
     @property
     def layers_(self) -> list[RBM]:
         """The fitted RBMs, from the data upwards."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self._layers
 
     @property
@@ -145,20 +125,20 @@ class DBN(Generative):
             own, description = layer._contents()
             arrays |= {f"{depth}.{name}": array for name, array in own.items()}
             layers.append(description)
-        settings = self.get_params() | {"random_state": self.layers_[0].model_.seed, "verbose": 0, "n_jobs": None}
+        settings = self._settings() | {"random_state": self.layers_[0].model_.seed, "verbose": 0, "n_jobs": None}
         settings = json.loads(json.dumps(settings, default=lambda number: number.tolist()))  # NumPy's become plain.
         return arrays, {"settings": settings, "layers": layers}
 
-
-def restore_dbn(arrays: Mapping[str, NDArray[Any]], description: Mapping[str, Any]) -> DBN:
-    """The model that `save` wrote."""
-    settings = (BEFORE_IT_WAS_STORED | description["settings"]).items()
-    dbn = DBN().set_params(**{name: tuple(value) if _is_list(value) else value for name, value in settings})
-    whole_number("the number of layers", len(description["layers"]), 1, MAX_LAYERS)
-    dbn._layers = []
-    for depth, layer in enumerate(description["layers"]):
-        own = {name.removeprefix(f"{depth}."): array for name, array in arrays.items()}
-        if depth and layer["n_visible"] != dbn._layers[-1].n_components:
-            raise InputError(f"layer {depth + 1} does not fit on the one below")
-        dbn._layers.append(restore_rbm(own, layer))
-    return dbn
+    @classmethod
+    def _restore(cls, arrays: Mapping[str, NDArray[Any]], description: Mapping[str, Any]) -> Self:
+        stored = (BEFORE_IT_WAS_STORED | description["settings"]).items()
+        settings: dict[str, Any] = {name: tuple(value) if _is_list(value) else value for name, value in stored}
+        dbn = cls(**settings)
+        whole_number("the number of layers", len(description["layers"]), 1, MAX_LAYERS)
+        dbn._layers = []
+        for depth, layer in enumerate(description["layers"]):
+            own = {name.removeprefix(f"{depth}."): array for name, array in arrays.items()}
+            if depth and layer["n_visible"] != dbn._layers[-1].n_components:
+                raise InputError(f"layer {depth + 1} does not fit on the one below")
+            dbn._layers.append(cls._layer_class._restore(own, layer))
+        return dbn

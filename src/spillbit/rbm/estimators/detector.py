@@ -5,8 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.base import OutlierMixin
 
 from spillbit.errors import InputError
 from spillbit.files.dataset import Dataset
@@ -21,42 +19,14 @@ from spillbit.rbm.learning.online_fixed import Raw
 from spillbit.rbm.model.arithmetic import Floats
 from spillbit.rbm.model.model import Model
 from spillbit.rbm.model.parameters import Parameters
-from spillbit.rbm.model.samples import Samples
-from spillbit.rbm.model.settings import DETECTOR_SETTINGS, DetectorSettings, documented
+from spillbit.rbm.model.samples import Samples, is_sparse
+from spillbit.rbm.model.settings import DETECTOR_SETTINGS, DetectorSettings
 from spillbit.rbm.model.state import THRESHOLD
 from spillbit.rbm.model.watch import READING_BITS, check_arrays, threshold_width
 
 
-@documented
-class RBMDetector(DetectorSettings, OutlierMixin, OneLayer):
-    """An outlier detector for sensor readings in any units, which computes as its circuit does, bit for bit.
-
-    Each column is standardised, and also decorrelated from the others. An RBM with Gaussian units learns both, and
-    a sample's score is how badly that reconstructs it.
-
-    Parameters
-    ----------
-    {settings}
-
-    Attributes
-    ----------
-    threshold_ : float
-        A score above it raises the alarm. It may be assigned to. `offset_` is its negative.
-    input_units_ : ndarray of shape (2, n_features)
-        Each column's origin and step. The circuit takes `(value - origin) / step`.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> import spillbit
-    >>> random = np.random.RandomState(0)
-    >>> normal = random.normal(size=(500, 1)) * [10, 2, 3] + random.normal(size=(500, 3)) / 5
-    >>> monitor = spillbit.RBMDetector(random_state=0).fit(normal)
-    >>> monitor.predict([[10, 2, 3], [10, -2, 3]]).tolist()
-    [1, -1]
-    >>> int(monitor.blame([[10, -2, 3]]).argmax())
-    1
-    """
+class RBMDetector(DetectorSettings, OneLayer):
+    """All of `spillbit.RBMDetector` but scikit-learn's interface. `public.py` adds that, and documents it."""
 
     kind = "detector"
     input_units_: Floats
@@ -86,7 +56,7 @@ class RBMDetector(DetectorSettings, OutlierMixin, OneLayer):
 
     def _values(self, X: Any) -> Floats:
         values = Samples(table_of_numbers(self, X)[0], clip=True).values
-        values = np.array(values.toarray() if sparse.issparse(values) else values, np.float64, order="C", copy=None)
+        values = np.array(values.toarray() if is_sparse(values) else values, np.float64, order="C", copy=None)
         return values if values.flags.writeable else values.copy()
 
     @property
@@ -180,17 +150,16 @@ class RBMDetector(DetectorSettings, OutlierMixin, OneLayer):
         arrays, description = super()._contents()
         return arrays | {"input_units": self.input_units_}, description
 
-
-def restore_detector(arrays: Mapping[str, NDArray[Any]], description: Mapping[str, Any]) -> RBMDetector:
-    """The model that `save` wrote."""
-    model = Model.restore(arrays, description)
-    settings = model.parameters.as_dict() | description["options"] | {"random_state": model.seed}
-    monitor = RBMDetector(**{name: value for name, value in settings.items() if name in DETECTOR_SETTINGS})
-    monitor._adopt(model, description["image_shape"], description["feature_names"])
-    monitor.input_units_ = units = np.array(arrays["input_units"], np.float64)
-    if monitor._parameters(monitor.n_features_in_) != model.parameters:
-        raise InputError("its settings are not a detector's")
-    if units.shape != (2, monitor.n_features_in_) or not (np.isfinite(units).all() and (units[1] > 0).all()):
-        raise InputError("input_units does not fit the weights")
-    check_arrays(model.parameters, model.state.extras)
-    return monitor
+    @classmethod
+    def _restore(cls, arrays: Mapping[str, NDArray[Any]], description: Mapping[str, Any]) -> Self:
+        model = Model.restore(arrays, description)
+        settings = model.parameters.as_dict() | description["options"] | {"random_state": model.seed}
+        monitor = cls(**{name: value for name, value in settings.items() if name in DETECTOR_SETTINGS})
+        monitor._adopt(model, description["image_shape"], description["feature_names"])
+        monitor.input_units_ = units = np.array(arrays["input_units"], np.float64)
+        if monitor._parameters(monitor.n_features_in_) != model.parameters:
+            raise InputError("its settings are not a detector's")
+        if units.shape != (2, monitor.n_features_in_) or not (np.isfinite(units).all() and (units[1] > 0).all()):
+            raise InputError("input_units does not fit the weights")
+        check_arrays(model.parameters, model.state.extras)
+        return monitor

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 
 from spillbit.errors import InputError
 from spillbit.host.device import Device
@@ -16,6 +15,7 @@ from spillbit.rbm.estimators.inputs import samples_for
 from spillbit.rbm.hardware.learner import DeviceLearner
 from spillbit.rbm.learning.classifier import Targets
 from spillbit.rbm.learning.detector import Verdicts
+from spillbit.rbm.model.logistic import log_softmax
 from spillbit.rbm.model.state import THRESHOLD
 from spillbit.rbm.sampling.generation import SWEEPS
 
@@ -72,7 +72,7 @@ class RBMDriver:
     def predict_proba(self, X: Any) -> NDArray[np.floating]:
         """`RBMClassifier.predict_proba`, from the device's scores."""
         self._require("predict_proba")
-        return np.exp(log_softmax(self._learner.class_scores(samples_for(self._rbm, X)), axis=1))
+        return np.exp(log_softmax(self._learner.class_scores(samples_for(self._rbm, X))))
 
     def watch(self, X: Any, *, learn: bool = False, relearn: bool = False) -> Verdicts:
         """`RBMDetector.watch`, on the device."""

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from spillbit.progress import Progress, ignore
 from spillbit.rbm.estimators.base import Estimator
@@ -21,7 +20,7 @@ from spillbit.rbm.scoring.scores import Distribution, distribution_of
 _SCORING_SEED = 0
 
 
-class Generative(Settings, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+class Generative(Settings, Estimator):
     @classmethod
     def from_preset(cls, name: str, **overrides: Any) -> Self:
         """A model with named settings: "generative" (for the likelihood), "features", or "hori" (the thesis's)."""
@@ -103,10 +102,6 @@ class Generative(Settings, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Es
         return draws.probabilities if probabilities else draws.states
 
     @property
-    def _n_features_out(self) -> int:
-        return self.layers_[-1].parameters_.n_hidden
-
-    @property
     def _chunk_rows(self) -> int:
         return min(layer.parameters_.chunk_rows for layer in self.layers_)
 
@@ -126,8 +121,3 @@ class Generative(Settings, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Es
                 result = np.empty((len(samples), *part.shape[1:]), part.dtype)
             result[index * size : index * size + len(part)] = part
         return result
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = self.visible != "gaussian"
-        return tags

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
 
 from spillbit.errors import InputError
 from spillbit.files.dataset import Dataset
-from spillbit.rbm.model.samples import RangedSamples, RealSamples, Samples
+from spillbit.rbm.model.samples import RangedSamples, RealSamples, Samples, is_sparse
 from spillbit.rbm.model.settings import SETTINGS
 
 
 def table_of_numbers(estimator: Any, X: Any) -> tuple[Any, float | None]:
     """`X` as an array or a CSR matrix, and its own scale if it has one."""
     values, own_scale = (X.values, X.scale) if isinstance(X, Dataset) else (X, None)
-    if not (type(values) is np.ndarray and values.ndim == 2 and values.size and values.dtype.kind in "buif"):
-        try:  # This check is slow, so a plain table of numbers skips it.
+    is_array = type(values) is np.ndarray or (is_sparse(values) and getattr(values, "format", "") == "csr")
+    if not (is_array and values.ndim == 2 and values.size and values.dtype.kind in "buif"):
+        from sklearn.utils import check_array  # It is slow to import and to run, so a plain table skips it.
+
+        try:
             values = check_array(values, accept_sparse="csr", ensure_all_finite=False, estimator=estimator)
         except ValueError as error:
             raise InputError(str(error)) from error
@@ -50,12 +50,12 @@ def samples_for(estimator: Any, X: Any) -> Samples:
 def with_fitted_columns(estimator: Any, X: Any) -> Any:
     """`X`, which must have the columns that the model learned from, with those in their order."""
     rbm = estimator.layers_[0]
-    rbm.model_  # noqa: B018 (it raises unless the model is fitted)
+    rbm._check_fitted()
     expected, names = rbm.n_features_in_, getattr(rbm, "feature_names_in_", None)
     if names is not None and isinstance(X, Dataset):
         X = X.arranged_as(names)
     elif names is not None and hasattr(X, "columns"):
-        validate_data(rbm, X, reset=False, skip_check_array=True)
+        rbm._check_column_names(X, reset=False)
     values, own_scale = table_of_numbers(rbm, X)
     if values.shape[1] != expected:
         name = type(estimator).__name__
@@ -66,7 +66,7 @@ def with_fitted_columns(estimator: Any, X: Any) -> Any:
 def without_gaps(start: Any) -> tuple[Any, NDArray[np.bool_]]:
     """One or more rows as a table with zeros in place of NaN, and where they were not NaN."""
     values = start.values if isinstance(start, Dataset) else start
-    if sparse.issparse(values):
+    if is_sparse(values):
         return start, np.array(True)
     table = np.atleast_2d(values)
     known = ~np.isnan(table) if table.dtype.kind == "f" else np.array(True)

@@ -1,4 +1,4 @@
-"""`RBM`, the scikit-learn estimator."""
+"""`RBM`, a restricted Boltzmann machine."""
 
 import warnings
 from collections.abc import Callable, Mapping
@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from spillbit.errors import InputError
 from spillbit.files.dataset import Dataset
@@ -17,7 +16,7 @@ from spillbit.rbm.estimators.generative import Generative
 from spillbit.rbm.estimators.inputs import new_samples, samples_for
 from spillbit.rbm.learning import online
 from spillbit.rbm.learning.checks import check_can_learn
-from spillbit.rbm.learning.conversion import checked_values, convert_into, formats_holding
+from spillbit.rbm.learning.conversion import Conversion, checked_values, convert_into, formats_holding
 from spillbit.rbm.learning.epochs import Epochs, Fit
 from spillbit.rbm.learning.learner import SoftwareLearner
 from spillbit.rbm.model.arithmetic import Floats
@@ -25,7 +24,7 @@ from spillbit.rbm.model.model import Model
 from spillbit.rbm.model.parameters import Parameters
 from spillbit.rbm.model.samples import Samples
 from spillbit.rbm.model.seeds import Purpose, seeded
-from spillbit.rbm.model.settings import BEFORE_IT_WAS_STORED, SETTINGS, documented
+from spillbit.rbm.model.settings import BEFORE_IT_WAS_STORED, SETTINGS
 from spillbit.rbm.scoring import gaussian
 from spillbit.rbm.scoring.scores import Distribution
 
@@ -34,44 +33,11 @@ _MANY_ROWS = 32
 """From here on it pays to lay the weights out for a matrix product."""
 
 
-@documented
 class RBM(Generative, OneLayer):
-    """A restricted Boltzmann machine that learns as its circuit does, bit for bit.
-
-    An RBM needs random numbers to decide which hidden units fire. By default this one has no generator, and uses
-    spill bits instead: a unit's sum of products has more fraction bits than the unit keeps, and the low bits that
-    spill out when it is narrowed serve as a random number.
-
-    Parameters
-    ----------
-    {settings}
-
-    Attributes
-    ----------
-    components_ : ndarray of shape (n_components, n_features)
-        The weights. Assigning to them, or to the biases, rounds into the model's format.
-    intercept_visible_, intercept_hidden_ : ndarray
-        The biases of each layer.
-    state_ : State
-        The raw integers, the entropy words and the counts.
-    saturations_ : int
-        How many updates did not fit their format.
-    conversion_ : Conversion
-        After `from_arrays`, `from_sklearn` or `quantize`: how many values were `clipped`, and the `max_error` of a
-        hidden probability.
-
-    Examples
-    --------
-    >>> import spillbit
-    >>> digits = spillbit.load_dataset("digits")
-    >>> rbm = spillbit.RBM(16, weight_format="Q4.12", random_state=0).fit(digits)
-    >>> rbm.transform(digits).shape
-    (1797, 16)
-    >>> rbm.cross_entropy(digits) < 20
-    True
-    """
+    """All of `spillbit.RBM` but scikit-learn's interface. `public.py` adds that, and documents it."""
 
     kind = "rbm"
+    conversion_: Conversion
     intercept_visible_ = fitted_floats("visible_bias", "Biases of the visible units.")
 
     @classmethod
@@ -132,7 +98,7 @@ class RBM(Generative, OneLayer):
         It keeps the epochs done and the other settings. The bias format, the probability format and the rounding
         follow the new weights, unless they are given.
         """
-        own = {name: value for name, value in self.get_params().items() if name not in (*FORMATS, "rounding")}
+        own = {name: value for name, value in self._settings().items() if name not in (*FORMATS, "rounding")}
         rbm = self.from_sklearn(self, weight_format, **own | {"random_state": self.model_.seed} | settings)
         for name in ("epochs", "position", "epoch_rows", "means", "data_scale"):
             setattr(rbm.model_, name, getattr(self.model_, name))
@@ -213,7 +179,7 @@ class RBM(Generative, OneLayer):
 
     def gibbs(self, v: Any) -> NDArray[np.bool_]:
         """One Gibbs step, visible to hidden to visible. Each call draws anew, and none disturbs learning."""
-        check_is_fitted(self)
+        self._check_fitted()
         if np.ndim(v) == 1:
             return self.gibbs(np.asarray(v)[None])[0]
         if isinstance(v, np.ndarray) and v.dtype == np.bool_:
@@ -229,11 +195,10 @@ class RBM(Generative, OneLayer):
             return self._on_chunks(X, gaussian.minus_free_energy)
         return self._scored(X, Distribution.pseudo_likelihood)
 
-
-def restore_rbm(arrays: Mapping[str, NDArray[Any]], description: Mapping[str, Any]) -> RBM:
-    """The model that `save` wrote."""
-    model = Model.restore(arrays, description)
-    settings = BEFORE_IT_WAS_STORED | model.parameters.as_given() | description["options"]
-    rbm = RBM(**settings, random_state=model.seed)
-    rbm._adopt(model, description["image_shape"], description["feature_names"])
-    return rbm
+    @classmethod
+    def _restore(cls, arrays: Mapping[str, NDArray[Any]], description: Mapping[str, Any]) -> Self:
+        model = Model.restore(arrays, description)
+        settings = BEFORE_IT_WAS_STORED | model.parameters.as_given() | description["options"]
+        rbm = cls(**settings, random_state=model.seed)
+        rbm._adopt(model, description["image_shape"], description["feature_names"])
+        return rbm

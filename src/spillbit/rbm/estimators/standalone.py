@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from spillbit.errors import InputError
 from spillbit.flow.standalone import Standalone
@@ -17,7 +16,7 @@ from spillbit.rbm.hardware.core import RBMCore
 from spillbit.rbm.hardware.standalone import Raw, StandaloneRBM
 from spillbit.rbm.learning import detector_fixed
 from spillbit.rbm.model.arithmetic import GAUSSIAN_LIMIT, Floats
-from spillbit.rbm.model.samples import RangedSamples, RealSamples, Samples, low_and_gain
+from spillbit.rbm.model.samples import RangedSamples, RealSamples, Samples, is_sparse, low_and_gain
 from spillbit.rbm.model.scaling import InputFormat, Scaling, divided_scaling, exact_scaling, threshold_scaling
 from spillbit.rbm.model.watch import GAIN_WIDTH, HEADROOM_BITS, READING_BITS
 
@@ -76,7 +75,7 @@ def _of_scale(model: Any, format: InputFormat | None, one: int) -> tuple[Scaling
 
 def _in_own_units(model: Any, samples: Samples, count: int, *, given: bool) -> Floats:
     """The rows to test with, as the model's data had them."""
-    values = samples.values[:count].toarray() if sparse.issparse(samples.values) else samples.values[:count]
+    values = samples.values[:count].toarray() if is_sparse(samples.values) else samples.values[:count]
     if model.kind == "detector":
         return model.input_units_[0] + model.input_units_[1] * values / 2**READING_BITS
     if _has_ranges(model):

@@ -53,7 +53,7 @@ def randtest(source: Any, X: Any = None, /, **options: Any) -> Results | Trainin
     """
     if X is None and not hasattr(source, "fit"):
         return randtest_bits(source, **options)
-    from spillbit.rbm.estimators.rbm import RBM
+    from spillbit.rbm.estimators.public import RBM
     from spillbit.rbm.studies.word_tests import (
         randtest_training,  # A file's test need not wait for scikit-learn and Numba.
     )

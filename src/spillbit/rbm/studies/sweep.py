@@ -19,9 +19,9 @@ from spillbit.fixed.format import QFormat
 from spillbit.integers import ceil_div
 from spillbit.progress import Progress, ignore
 from spillbit.ranges import whole_number
-from spillbit.rbm.estimators.classifier import RBMClassifier, labels_of
+from spillbit.rbm.estimators.classifier import labels_of
 from spillbit.rbm.estimators.inputs import samples_for
-from spillbit.rbm.estimators.rbm import RBM
+from spillbit.rbm.estimators.public import RBM, RBMClassifier
 from spillbit.rbm.model import presets
 from spillbit.rbm.model.parameters import Parameters
 from spillbit.rbm.model.seeds import MAX_SEED

@@ -20,7 +20,7 @@ from spillbit.errors import InputError
 from spillbit.integers import ceil_div
 from spillbit.progress import Progress, ignore
 from spillbit.rbm.estimators.inputs import samples_for
-from spillbit.rbm.estimators.rbm import RBM
+from spillbit.rbm.estimators.public import RBM
 from spillbit.rbm.learning.epochs import Epochs
 from spillbit.rbm.learning.learner import SoftwareLearner
 
