@@ -50,7 +50,9 @@ def test_a_repeated_list_adds_up(command, option, values, spillbit_cli):
 
 @pytest.mark.parametrize("command", cli.COMMANDS)
 def test_any_other_option_given_twice_is_refused(command, spillbit_cli):
-    options = [each for each in get_command(cli.application()).commands[command].params if each.opts[0].startswith("--")]
+    options = [
+        each for each in get_command(cli.application()).commands[command].params if each.opts[0].startswith("--")
+    ]
     singles = [option for option in options if not option.multiple and (option.secondary_opts or not option.is_flag)]
     assert singles
     for option in singles:

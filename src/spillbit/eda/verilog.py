@@ -1,12 +1,14 @@
 """Convert an Amaranth component to readable Verilog-2005, with its docstrings as comments."""
 
 import inspect
+import pickle
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import amaranth
 from amaranth import ClockSignal, Fragment, Instance, Module, Shape, Value
 from amaranth.back import rtlil
 from amaranth.hdl import MemoryInstance
@@ -16,12 +18,15 @@ from spillbit.eda import yosys
 from spillbit.eda.cache import cached
 from spillbit.eda.source import Verilog
 from spillbit.eda.tidy import tidy
+from spillbit.files.cache import code_digest
 
 UNINITIALISED_SUFFIX = "_ram"
 """Memories with this at the end of their name get no initial contents, which would take a line per word."""
 
 FILLED_SUFFIX = "_store"
 """Those with this ending get theirs after the conversion."""
+_FIRST_PLACEHOLDER = 0xA5C3_9E17_6B2D_0000
+_MODULE = re.compile(r"(?ms)^module (\w+).*?^endmodule")
 _AXI_STREAM_NAMES = {"payload": "tdata", "valid": "tvalid", "ready": "tready"}
 _SCRIPT = f"""
 read_rtlil design.il
@@ -32,15 +37,30 @@ setattr -mod -unset generator -unset top
 write_verilog design.v
 """
 
+Fragments = dict[str, tuple[Fragment, wiring.Component]]
+
 
 @dataclass
 class _Platform:
-    """Collects the modules that are written once and instantiated many times."""
+    """Collects the modules that are written once and instantiated many times, and the values of `preset`."""
 
     top: str
     shared: dict[str, wiring.Component] = field(default_factory=dict)
     apart: set[str] = field(default_factory=set)
     instances: Counter[str] = field(default_factory=Counter)
+    presets: dict[int, int] = field(default_factory=dict)
+
+
+def preset(platform: object, value: int) -> int:
+    """The `init` for a 64-bit register with no reset that starts at `value`.
+
+    A placeholder goes through the conversion in its place, so that one conversion serves every value.
+    """
+    if not isinstance(platform, _Platform):
+        return value
+    placeholder = _FIRST_PLACEHOLDER + len(platform.presets)
+    platform.presets[placeholder] = value
+    return placeholder
 
 
 def copies(
@@ -109,36 +129,70 @@ def _take_contents(fragment: Fragment, module: str) -> Iterator[tuple[str, str, 
 
 def _with_contents(verilog: str, contents: list[tuple[str, str, str]]) -> str:
     """Put each initial block after its memory's declaration."""
-    modules = {match[1]: match[0] for match in re.finditer(r"(?ms)^module (\w+).*?^endmodule", verilog)}
+    modules = {match[1]: match[0] for match in _MODULE.finditer(verilog)}
     for module, name, block in contents:
         before, declaration, after = re.split(rf"(?m)^(  reg .* {name} \[.*\n)", modules[module])
         modules[module] = before + declaration + block + after
-    return re.sub(r"(?ms)^module (\w+).*?^endmodule", lambda match: modules[match[1]], verilog)
+    return _MODULE.sub(lambda match: modules[match[1]], verilog)
 
 
-def to_verilog(component: wiring.Component, top: str) -> Verilog:
-    """Convert to one text. Each module is named by its path from `top`, and streams get AXI-Stream's port names."""
-    platform = _Platform(top)
-    fragments = {top: (Fragment.get(component, platform), component)}
-    fragments |= {name: (Fragment.get(shared, platform), shared) for name, shared in platform.shared.items()}
-    descriptions: dict[str, str] = {}
+def _to_rtlil(fragments: Fragments) -> str:
     design = ""
-    contents: list[tuple[str, str, str]] = []
     for name, (fragment, source) in fragments.items():
-        descriptions.update(_descriptions(fragment, name))
-        contents += _take_contents(fragment, name)
         ports = {port: (value, None) for port, (value, _) in ports_of(source).items()}
         design += rtlil.convert_fragment(fragment, ports, name, emit_src=False)[0]
     design = re.sub(r"(?m)^  cell \$meminit_v2 .*\n(    .*\n)*?    connect \\DATA \{ *\}\n.*\n  end\n", "", design)
     # Dots in module names and dollars in wire names would have to be escaped in Verilog.
     design = re.sub(r"(?m)^(\s*(?:module|cell) \\\S+)", lambda match: match[1].replace(".", "_"), design)
-    design = re.sub(r"\\[\w$]+", lambda match: match[0].replace("$", "_"), design)
+    return re.sub(r"\\[\w$]+", lambda match: match[0].replace("$", "_"), design)
 
-    def convert() -> bytes:
+
+def _without_twins(design: str) -> tuple[str, dict[str, str]]:
+    """Leave out each module that repeats an earlier one, as lanes do. Also returns every module's first twin."""
+    first_with_body: dict[str, str] = {}
+    twins = {}
+
+    def keep_first(module: re.Match[str]) -> str:
+        name, body = module.groups()
+        twins[name] = first_with_body.setdefault(body, name) if name.isidentifier() and name.isascii() else name
+        return module[0] if twins[name] == name else ""
+
+    return re.sub(r"(?m)^(?:attribute .*\n)*module \\(\S+)\n((?s:.*?))^end\n", keep_first, design), twins
+
+
+def _convert(fragments: Fragments) -> str:
+    design, twins = _without_twins(_to_rtlil(fragments))
+
+    def run_yosys() -> bytes:
         return yosys.run_yosys(_SCRIPT, {"design.il": design}, "design.v").encode()
 
-    verilog = cached("verilog", [design, _SCRIPT, yosys.version()], ".v", convert).read_text(encoding="utf-8")
-    verilog = re.sub(r"(?s)\A/\*.*?\*/\s*", "", verilog)  # Yosys's banner holds its builder's paths.
+    verilog = cached("verilog", [design, _SCRIPT, yosys.version()], ".v", run_yosys).read_text(encoding="utf-8")
+    found = re.finditer(r"(?ms)^module (?:(\w+)|\\(\S+)).*?^endmodule", tidy(verilog))  # A user's names may be escaped.
+    modules = {match[1] or match[2]: match[0] for match in found}
+    return "\n".join(modules[twins[name]].replace(twins[name], name, 1) + "\n\n" for name in sorted(twins))
+
+
+def to_verilog(component: wiring.Component, top: str, blueprint: object = None) -> Verilog:
+    """Convert to one text. Each module is named by its path from `top`, and streams get AXI-Stream's port names.
+
+    A `blueprint` holds all that the component was built from, but for what its `_store` memories and `preset`
+    registers start with. A second component with the same one is not converted again.
+    """
+    platform = _Platform(top)
+    fragments = {top: (Fragment.get(component, platform), component)}
+    fragments |= {name: (Fragment.get(shared, platform), shared) for name, shared in platform.shared.items()}
+    descriptions: dict[str, str] = {}
+    contents: list[tuple[str, str, str]] = []
+    for name, (fragment, _) in fragments.items():
+        descriptions.update(_descriptions(fragment, name))
+        contents += _take_contents(fragment, name)
+    if blueprint is None:
+        verilog = _convert(fragments)
+    else:
+        inputs = [pickle.dumps(blueprint).hex(), top, code_digest(), amaranth.__version__, yosys.version()]
+        verilog = cached("verilog", inputs, ".v", lambda: _convert(fragments).encode()).read_text(encoding="utf-8")
+    for placeholder, value in platform.presets.items():
+        verilog = verilog.replace(f"64'h{placeholder:016x}", f"64'h{value:016x}")
 
     def comment(match: re.Match[str]) -> str:
         lines = descriptions.get(match[1], "").splitlines()
@@ -146,6 +200,4 @@ def to_verilog(component: wiring.Component, top: str) -> Verilog:
         return "".join(f"// {line}".rstrip() + "\n" for line in lines) + attribute + match[0]
 
     repeated = tuple(name for name, count in platform.instances.items() if count > 1)
-    return Verilog(
-        re.sub(r"(?m)^module (\w+)", comment, _with_contents(tidy(verilog), contents)), top, repeated=repeated
-    )
+    return Verilog(re.sub(r"(?m)^module (\w+)", comment, _with_contents(verilog, contents)), top, repeated=repeated)

@@ -84,6 +84,11 @@ class Core(ABC):
     """The user's source files, which an export must not overwrite."""
 
     @property
+    def blueprint(self) -> object:
+        """All that `circuit` depends on. See `Design.blueprint`."""
+        return None
+
+    @property
     @abstractmethod
     def summary(self) -> str:
         """A few lines for the head of the Verilog: what the circuit is, and how to drive it."""

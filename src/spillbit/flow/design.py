@@ -141,6 +141,11 @@ class Design(ABC):
         """The user's source files, which an export must not overwrite."""
         return ()
 
+    @property
+    def blueprint(self) -> object:
+        """All that `top` depends on, as `to_verilog` takes it. With None, the circuit is converted every time."""
+        return None
+
     @abstractmethod
     def top(self) -> wiring.Component: ...
 

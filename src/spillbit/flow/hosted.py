@@ -93,6 +93,12 @@ class Hosted(Design):
     def fitted(self, chip: Chip) -> Self:
         return replace(self, core=self.core.fitted(chip, fill=False))
 
+    @property
+    def blueprint(self) -> object:
+        core = self.core
+        shell = core.identity, core.watchdog_timeout, core.input_bits
+        return core.blueprint and (type(self), core.blueprint, shell, self.front)
+
     def shell(self) -> wiring.Component:
         core = self.core
         return Shell(

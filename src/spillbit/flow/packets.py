@@ -63,6 +63,11 @@ class PacketCore(ABC):
     def ports(self) -> Mapping[str, wiring.Member]:
         """Those of the bare circuit."""
 
+    @property
+    @abstractmethod
+    def blueprint(self) -> object:
+        """All that `circuit` depends on. See `Design.blueprint`."""
+
     @abstractmethod
     def circuit(self, *, in_device: bool = False) -> wiring.Component: ...
 

@@ -53,7 +53,7 @@ def verilog_source(design: Design, name: str | None = None) -> Verilog:
     if any(re.search(rf"\bmodule\s+{top}(_tb|_board|_core|_hub|_shell)?\b", text) for text in design.parts().values()):
         raise InputError(f"the name {top} clashes with a module of the user logic: choose another")
     comment = "".join(f"// {line}".rstrip() + "\n" for line in f"{top}: {design.summary}\n\n{_ORIGIN}".splitlines())
-    verilog, front = to_verilog(design.top(), top), design.front
+    verilog, front = to_verilog(design.top(), top, design.blueprint), design.front
     return replace(
         verilog,
         text=f"{comment}\n{HEADER}\n{verilog.text}",

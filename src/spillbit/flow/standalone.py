@@ -92,6 +92,10 @@ class Standalone(Design):
     def fitted(self, chip: Chip) -> Self:
         return self if self.front else replace(self, core=self.core.fitted(chip, fill=False, flash=False))
 
+    @property
+    def blueprint(self) -> object:
+        return type(self), self.core.blueprint, self.core.traits, self.slots, self.front
+
     def top(self) -> wiring.Component:
         if self.front is None:
             return AxiClocked(self.core.circuit())

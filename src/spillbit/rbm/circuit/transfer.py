@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from spillbit.eda.verilog import preset
 from spillbit.fixed.format import DITHER_BITS
 from spillbit.rbm.circuit.storage import STATE_PORT, Contents, valid_word
 from spillbit.shell.ports import WORD_STREAM
@@ -73,8 +74,8 @@ class Counts(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         state = self.state
-        steps = Signal(64, init=self._contents[0], reset_less=True)
-        saturations = Signal(64, init=self._contents[1], reset_less=True)
+        steps = Signal(64, init=preset(platform, self._contents[0]), reset_less=True)
+        saturations = Signal(64, init=preset(platform, self._contents[1]), reset_less=True)
         words = Cat(steps, saturations)
         _, last = counter(m, "word", len(words) // 32, state.load | state.read)
         m.d.comb += [state.last.eq(last), state.word_out.eq(words), state.valid.eq(state.read), self.steps.eq(steps)]

@@ -173,6 +173,10 @@ class RBMCore(Core):
         lines.append(f"The state, in words: {', '.join(f'{name} ({size})' for name, size in sections.items())}.")
         return "\n".join(lines)
 
+    @property
+    def blueprint(self) -> object:
+        return replace(self.layout, contents=None), self.layout.contents is None
+
     def circuit(self) -> wiring.Component:
         return LearnerCircuit(self.layout)
 

@@ -73,6 +73,10 @@ class StandaloneRBM(PacketCore):
     def ports(self) -> dict[str, wiring.Member]:
         return core_members(self._hosted.layout, self._scaling)
 
+    @property
+    def blueprint(self) -> object:
+        return self._hosted.blueprint, self._scaling
+
     def circuit(self, *, in_device: bool = False) -> wiring.Component:
         return StandaloneCore(self._hosted.layout, self._scaling, in_device=in_device)
 
