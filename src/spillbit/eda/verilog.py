@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import batched
 from typing import Any
 
 import amaranth
@@ -25,6 +26,8 @@ UNINITIALISED_SUFFIX = "_ram"
 
 FILLED_SUFFIX = "_store"
 """Those with this ending get theirs after the conversion."""
+_WORDS_PER_BLOCK = 256
+"""Yosys takes time by the square of an initial block's length."""
 _FIRST_PLACEHOLDER = 0xA5C3_9E17_6B2D_0000
 _MODULE = re.compile(r"(?ms)^module (\w+).*?^endmodule")
 _AXI_STREAM_NAMES = {"payload": "tdata", "valid": "tvalid", "ready": "tready"}
@@ -114,7 +117,7 @@ def _descriptions(fragment: Fragment, name: str) -> Iterator[tuple[str, str]]:
 
 
 def _take_contents(fragment: Fragment, module: str) -> Iterator[tuple[str, str, str]]:
-    """Empty the `_ram` and `_store` memories. Yield each store's module, name and initial block.
+    """Empty the `_ram` and `_store` memories. Yield each store's module, name and initial blocks.
 
     Amaranth and Yosys would take seconds to pass a large one's words along.
     """
@@ -123,12 +126,13 @@ def _take_contents(fragment: Fragment, module: str) -> Iterator[tuple[str, str, 
             words, child._data._init._raw, width = child._data._init._raw, [], Shape.cast(child._data.shape).width
             if name.endswith(FILLED_SUFFIX):
                 lines = (f"    {name}[{index}] = {width}'h{word % 2**width:x};\n" for index, word in enumerate(words))
-                yield module, name, f"  initial begin\n{''.join(lines)}  end\n"
+                blocks = ("".join(block) for block in batched(lines, _WORDS_PER_BLOCK, strict=False))
+                yield module, name, "".join(f"  initial begin\n{block}  end\n" for block in blocks)
         yield from _take_contents(child, f"{module}_{name}")
 
 
 def _with_contents(verilog: str, contents: list[tuple[str, str, str]]) -> str:
-    """Put each initial block after its memory's declaration."""
+    """Put each memory's initial blocks after its declaration."""
     modules = {match[1]: match[0] for match in _MODULE.finditer(verilog)}
     for module, name, block in contents:
         before, declaration, after = re.split(rf"(?m)^(  reg .* {name} \[.*\n)", modules[module])
