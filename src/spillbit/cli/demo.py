@@ -1,4 +1,4 @@
-"""`spillbit demo`."""
+"""`spillbit demo`. A first run spends most of its time in compilers, so its parts run side by side."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
+from spillbit.cli.background import in_background
 from spillbit.cli.options import Json, show
 from spillbit.progress import progress_bar
 
 if TYPE_CHECKING:
     from spillbit.files.dataset import Dataset
     from spillbit.flow.design import Verification
+    from spillbit.flow.export import Export
     from spillbit.rbm.estimators.classifier import RBMClassifier
     from spillbit.rbm.estimators.detector import RBMDetector
+    from spillbit.report.curve import LearningCurve
     from spillbit.report.page import Section
 
 _CLASSIFIER, _MONITOR, _PATTERN = "digits.safetensors", "pump.safetensors", "inverter.json"
+type _Circuit = tuple[Export, Verification]
 
 
 @dataclass(frozen=True)
@@ -28,59 +32,73 @@ class _Part:
     verification: Verification
 
 
-def _verified(
-    model: RBMClassifier | RBMDetector, data: Dataset, folder: Path, line: str, sections: list[Section]
-) -> _Part:
-    """Export the model's circuit, and let it learn on from `data`. `line` and `sections` are about the model."""
+def _circuit(model: RBMClassifier | RBMDetector, data: Dataset, folder: Path) -> _Circuit:
+    """Export the model's circuit, and let it learn on from `data`."""
     from spillbit import api
-    from spillbit.report.rbm import verdict
 
     files = api.export(model, folder, lanes=1)
-    with progress_bar("Verifying") as progress:
-        checked = api.verify(model, data, lanes=1, samples=200, verilog=files.sources[0], progress=progress)
+    return files, api.verify(model, data, lanes=1, samples=200, verilog=files.sources[0])
+
+
+def _learner_part(result: dict[str, Any], line: str, sections: list[Section], circuit: _Circuit) -> _Part:
+    """`result`, `line` and `sections` are about the model."""
+    from spillbit.report.rbm import verdict
+
+    files, checked = circuit
     lines = [line, f"Circuit     {files.sources[0]}: simulated learning from {checked.samples} more samples"]
-    return _Part({**asdict(files), **asdict(checked)}, lines, [verdict(checked), *sections], checked)
+    return _Part(asdict(files) | asdict(checked) | result, lines, [verdict(checked), *sections], checked)
 
 
-def _classifier(folder: Path, scratch: Path) -> _Part:
-    from spillbit.files.sources import load_dataset
+def _train_classifier(training: Dataset, test: Dataset) -> tuple[RBMClassifier, LearningCurve]:
     from spillbit.rbm.estimators.classifier import RBMClassifier
-    from spillbit.report.classifier import classifier_sections
     from spillbit.report.curve import LearningCurve
 
-    digits = load_dataset("digits")
-    training, test = digits[:1500], digits[1500:]
-    model, path = RBMClassifier(48, random_state=0), folder / _CLASSIFIER
+    model = RBMClassifier(48, random_state=0)
     with progress_bar("Training") as progress:
         fit = model.iter_fit(training)
         curve = LearningCurve(model, {"training": training, "test": test}, fit)
         for done in fit:
             progress(done, fit.total)
             curve.observe(done)
+    return model, curve
+
+
+def _classifier_and_pattern(folder: Path, scratch: Path) -> tuple[_Part, _Part]:
+    """The pattern is made while the classifier's circuit is verified."""
+    from spillbit.files.sources import load_dataset
+
+    digits = load_dataset("digits")
+    training, test = digits[:1500], digits[1500:]
+    model, curve = _train_classifier(training, test)
     model.save(scratch / _CLASSIFIER)
-    accuracy = model.score(test)
-    line = f"Classifier  {path}: names {accuracy:.1%} of the test digits, with no random number generator"
-    part = _verified(model, training, folder, line, classifier_sections(model, test, curve))
-    part.result.update(model=path, accuracy=accuracy)
-    return part
+    with in_background(_circuit, model, training, folder) as circuit:
+        from spillbit.report.classifier import classifier_sections
+
+        pattern, path, accuracy = _pattern(folder, scratch), folder / _CLASSIFIER, model.score(test)
+        line = f"Classifier  {path}: names {accuracy:.1%} of the test digits, with no random number generator"
+        sections = classifier_sections(model, test, curve)
+        return _learner_part({"model": path, "accuracy": accuracy}, line, sections, circuit()), pattern
 
 
-def _monitor(folder: Path, scratch: Path) -> _Part:
+def _build_monitor(folder: Path, scratch: Path) -> tuple[RBMDetector, Dataset, _Circuit]:
     from spillbit.files import pump
     from spillbit.files.sources import load_dataset
     from spillbit.rbm.estimators.detector import RBMDetector
-    from spillbit.report.detector import detector_sections
 
     with TemporaryDirectory() as recordings:
         pump.write_recordings(Path(recordings))
         normal, faulty = (load_dataset(Path(recordings, name)) for name in (pump.NORMAL, pump.FAULTY))
-    model, path = RBMDetector(smoothing=4, random_state=0).fit(normal), folder / _MONITOR
+    model = RBMDetector(smoothing=4, random_state=0).fit(normal)
     model.save(scratch / _MONITOR)
-    alarms = int((model.predict(faulty) < 0).sum())
+    return model, faulty, _circuit(model, faulty[200:], folder)
+
+
+def _monitor(folder: Path, model: RBMDetector, faulty: Dataset, circuit: _Circuit) -> _Part:
+    from spillbit.report.detector import detector_sections
+
+    path, alarms = folder / _MONITOR, int((model.predict(faulty) < 0).sum())
     line = f"Monitor     {path}: {alarms} alarms in {len(faulty):,} readings of a simulated pump with two faults"
-    part = _verified(model, faulty[200:], folder, line, detector_sections(model, faulty))
-    part.result.update(model=path, alarms=alarms)
-    return part
+    return _learner_part({"model": path, "alarms": alarms}, line, detector_sections(model, faulty), circuit)
 
 
 def _pattern(folder: Path, scratch: Path) -> _Part:
@@ -118,7 +136,9 @@ def demo(
 
     report = output / REPORT
     with report_folder(output, "demo", _CLASSIFIER, _MONITOR, _PATTERN).staging() as scratch:
-        classifier, monitor, pattern = (build(output, scratch) for build in (_classifier, _monitor, _pattern))
+        with in_background(_build_monitor, output, scratch) as built_monitor:
+            classifier, pattern = _classifier_and_pattern(output, scratch)
+            monitor = _monitor(output, *built_monitor())
         chapters = [
             Chapter("A classifier that learns digits on chip", classifier.sections),
             Chapter("A monitor that names the sensor to blame", monitor.sections),
