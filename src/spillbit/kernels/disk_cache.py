@@ -13,7 +13,8 @@ from contextlib import suppress
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
+from numba.core.environment import Environment
 from numba.core.runtime import rtsys
 
 from spillbit.files.cache import code_digest
@@ -38,7 +39,23 @@ class _LabelledFiles(IndexDataCacheFile):
         return entry[1] if entry and entry[0] == self._label(key) else None
 
 
+def _without_module(environment: Any) -> Any:
+    """Only code that calls back into Python reads its module's globals, and a kernel never does."""
+    bare = Environment({"__name__": "builtins"})
+    bare.consts[:], bare.env_name = environment.consts, environment.env_name
+    return bare
+
+
+class _KernelFiles(CompileResultCacheImpl):
+    def reduce(self, result: Any) -> tuple[Any, ...]:
+        """Loading would import the module of each function that the kernel uses. That of `max` brings SciPy."""
+        *rest, environments = super().reduce(result)
+        return *rest, tuple(map(_without_module, environments))
+
+
 class _KernelCache(FunctionCache):
+    _impl_class = _KernelFiles
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         stamp = code_digest(), self._impl.locator.get_source_stamp()
