@@ -20,11 +20,16 @@ HERE = Path(__file__).resolve().parent
 INPUTS = """
 import numpy as np, spillbit
 random = np.random.RandomState(7)
-digits = np.asarray(spillbit.load_dataset("digits"), np.float32)
-images = np.asarray(spillbit.load_dataset({fashion!r})[:20_000], np.float32)
-for size, X, hidden in (("small", digits, 16), ("large", images, 150)):
-    np.save(size, X)
+digits, images = spillbit.load_dataset("digits"), spillbit.load_dataset({fashion!r})[:20_000]
+for size, data, hidden in (("small", digits, 16), ("large", images, 150)):
+    np.save(size, X := np.asarray(data, np.float32))
+    np.save(size + "_labels", data.labels)
     spillbit.RBM(hidden, n_iter=1, random_state=0).fit(X).save(size + ".rbm")
+    spillbit.RBMClassifier(hidden, n_iter=1, random_state=0).fit(X, data.labels).save(size + ".classifier")
+for size, rows, sensors in (("small", 2000, 6), ("large", 200_000, 60)):
+    readings = random.normal(size=(rows, 3)) @ random.normal(size=(3, sensors)) + random.normal(size=(rows, sensors))
+    np.save(size + "_readings", readings)
+    spillbit.RBMDetector(random_state=0).fit(readings).save(size + ".detector")
 for size, cells, steps, megabits in (("small", 6, 6, 1), ("large", 12, 20, 50)):
     np.savetxt(size + ".csv", random.randint(2, size=(steps, cells)), "%d", ",")
     spillbit.DBNN.ring(2 * cells + 2, (1, 1, -1), permutation=random.permutation(2 * cells + 2)).save(size + ".bnet")
@@ -61,6 +66,14 @@ class Feature:
 
 
 MODEL = "rbm = load('{size}.rbm')"
+LABELS, READINGS = "y = np.load('{size}_labels.npy'); ", "R = np.load('{size}_readings.npy'); "
+CLASSIFIER = LABELS + "classifier = load('{size}.classifier')"
+SENSORS = "6 sensors, 2,000 rows", "60 sensors, 200,000 rows"
+MLP = (
+    "from sklearn.neural_network import MLPClassifier; X = np.load('{size}.npy'); " + LABELS + "mlp = "
+    "MLPClassifier({hidden}, solver='sgd', momentum=0, batch_size=1, max_iter=1).fit(X[:100], y[:100])"
+)
+FOREST = "from sklearn.ensemble import IsolationForest; " + READINGS + "forest = IsolationForest()"
 FEATURES = {
     "train": Feature(
         "train {size}.npy --hidden {hidden} --epochs 1 -o out.rbm",
@@ -79,6 +92,34 @@ FEATURES = {
         MODEL,
         (FITTED, "v = X[:{chains}]\nfor _ in range(1000): v = rbm.gibbs(v)"),
     ),
+    "classify": Feature(
+        "train {size}.npy --labels {size}_labels.npy --task classify --hidden {hidden} --epochs 1 -o out.classifier",
+        "RBMClassifier({hidden}, n_iter=1).fit(X, y)",
+        ("{rbm}, 1,797 samples", "{rbm}, 20,000 samples"),
+        LABELS,
+        (MLP, "mlp.fit(X, y)"),
+    ),
+    "predict": Feature(
+        "predict {size}.classifier {size}.npy -o classes.csv",
+        "classifier.predict_proba(X)",
+        ("{rbm}, 1,797 samples", "{rbm}, 20,000 samples"),
+        CLASSIFIER,
+        (MLP, "mlp.predict_proba(X)"),
+    ),
+    "detect": Feature(
+        "train {size}_readings.npy --task detect -o out.detector",
+        "RBMDetector().fit(R)",
+        SENSORS,
+        READINGS,
+        (FOREST, "forest.fit(R)"),
+    ),
+    "alarms": Feature(
+        "predict {size}.detector {size}_readings.npy -o alarms.csv",
+        "monitor.predict(R)",
+        SENSORS,
+        READINGS + "monitor = load('{size}.detector')",
+        (FOREST + ".fit(R[:256])", "forest.predict(R)"),
+    ),
     "sweep": Feature(
         "sweep {size}.npy --hidden {hidden} --epochs 1 --seeds 1 --jobs 1 --fresh",
         "sweep(X, n_components={hidden}, n_iter=1, seeds=1, resume=False)",
@@ -90,6 +131,15 @@ FEATURES = {
         "verify(rbm, X, samples={samples})",
         ("{rbm}, {samples} samples",) * 2,
         MODEL,
+    ),
+    "export-standalone": Feature(
+        "export {size}.classifier --standalone -o out", "export(classifier, 'out', standalone=True)", setup=CLASSIFIER
+    ),
+    "verify-standalone": Feature(
+        "verify {size}.classifier {size}.npy --labels {size}_labels.npy --standalone --samples {samples}",
+        "verify(classifier, X, labels=y, standalone=True, samples={samples})",
+        ("{rbm}, {samples} samples",) * 2,
+        CLASSIFIER,
     ),
     "synth": Feature("synth {size}.rbm --no-simulate", "synthesize(rbm, simulate=False)", setup=MODEL),
     "design": Feature(
