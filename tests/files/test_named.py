@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 
 from spillbit.errors import InputError
 from spillbit.files import named
@@ -57,6 +58,8 @@ def test_digits():
     data = load_dataset("Digits")
     assert (data.values.shape, data.values.dtype, data.values.max()) == ((1797, 64), np.uint8, 16)
     assert (data.scale, data.image_shape, data.labels[:3].tolist()) == (16, (8, 8), [0, 1, 2])
+    for ours, theirs in zip((data.values, data.labels), load_digits(return_X_y=True), strict=True):
+        assert np.array_equal(ours, theirs)
 
 
 @pytest.mark.parametrize(("name", "count"), [("MNIST", 3), ("fashion-mnist:Test", 2)])

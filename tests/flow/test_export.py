@@ -2,6 +2,8 @@ import re
 
 import pytest
 import tools
+from amaranth import Module
+from amaranth.lib import wiring
 from random_learners import learner
 
 import spillbit
@@ -20,6 +22,46 @@ def test_the_text_is_plain_and_the_same_each_time(tmp_path):
     texts = [spillbit.export(learner(1)[0], tmp_path / name).sources[0].read_text() for name in "ab"]
     assert texts[0] == texts[1]
     assert not re.search(r"\\|\.py\b|site-packages", texts[0])
+
+
+@pytest.mark.parametrize("options", [{}, {"standalone": True}])
+def test_a_retrained_model_is_not_converted_again(options, tmp_path, monkeypatch):
+    def exported(epochs, **settings):
+        rbm = spillbit.RBM(3, n_iter=epochs, random_state=epochs, **settings).fit([[0.2, 0.9], [0.7, 0.1]])
+        return spillbit.export(rbm, tmp_path / "out", **options).sources[0].read_text()
+
+    monkeypatch.setenv("SPILLBIT_CACHE", str(tmp_path / "empty"))
+    converted = exported(2)
+    monkeypatch.setenv("SPILLBIT_CACHE", str(tmp_path / "shared"))
+    assert exported(1) != converted
+    monkeypatch.setattr(verilog, "_convert", lambda fragments: pytest.fail("converted again"))
+    assert exported(2) == converted
+    assert "steps = 64'h0000000000000004;" in converted
+    with pytest.raises(pytest.fail.Exception):
+        exported(2, learning_rate=0.02)
+
+
+def test_equal_modules_are_converted_once_and_keep_their_names():
+    class Adder(wiring.Component):
+        total: wiring.Out(4)
+
+        def elaborate(self, platform):
+            m = Module()
+            m.d.sync += self.total.eq(self.total + 1)
+            return m
+
+    class Three(Adder):
+        def elaborate(self, platform):
+            m = Module()
+            parts = {name: Adder() for name in ("a", "b", "not-a-name")}
+            for name, part in parts.items():
+                m.submodules[name] = part
+            m.d.comb += self.total.eq(sum(part.total for part in parts.values()))
+            return m
+
+    text = verilog.to_verilog(Three(), "three").text
+    modules = run_yosys("read_verilog all.v; hierarchy -check -top three; tee -o list ls", {"all.v": text}, "list")
+    assert modules.split()[2:] == ["three", "three_a", "three_b", "three_not-a-name"]
 
 
 @pytest.mark.parametrize("name", ["", "wire", "logic", "9lives", "a b", "x;\nendmodule", "../up", "né"])

@@ -2,9 +2,11 @@
 
 import gc
 import multiprocessing
+import os
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -25,6 +27,9 @@ def _work(sender: Connection, gc_threshold: int, function: Callable[..., Any], *
 @contextmanager
 def in_background[Result](function: Callable[..., Result], *arguments: Any) -> Iterator[Callable[[], Result]]:
     """Yield a function that waits for the result, or raises the error. Leaving the block early stops the work."""
+    if os.process_cpu_count() == 1:  # Another process would only import everything again.
+        yield partial(function, *arguments)
+        return
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_work, args=(sender, gc.get_threshold()[0], function, *arguments))

@@ -19,7 +19,27 @@ _HALVES = ("top", "bottom", "left", "right")
 _MOST_DRAWN = 256
 
 
-def _clamped(text: str, n_visible: int, shape: tuple[int, int] | None, names: list[str]) -> NDArray[Any]:
+def _picture_shape(known: tuple[int, int] | None, n_visible: int) -> tuple[int, int] | None:
+    from spillbit.report.rbm_figures import picture_shape  # It brings matplotlib, which a table does not need.
+
+    return picture_shape(known, n_visible)
+
+
+def _check_picture_name(path: Path) -> None:
+    from spillbit.report.page import PICTURE_SUFFIXES
+
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
+        raise InputError(f"{path}: the name must end in one of {', '.join((*PICTURE_SUFFIXES, *_TABLES))}")
+
+
+def _write_picture(path: Path, titled: dict[str, NDArray[Any]], shape: tuple[int, int] | None) -> None:
+    from spillbit.report.page import write_picture
+    from spillbit.report.rbm_figures import panels
+
+    write_picture(path, panels(titled, shape))
+
+
+def _clamped(text: str, n_visible: int, known_shape: tuple[int, int] | None, names: list[str]) -> NDArray[Any]:
     import numpy as np
 
     mask, places = np.zeros(n_visible, bool), {name.casefold(): place for place, name in enumerate(names)}
@@ -29,7 +49,7 @@ def _clamped(text: str, n_visible: int, shape: tuple[int, int] | None, names: li
             mask[int(numbers[1]) - 1 : int(numbers[2] or numbers[1])] = True
         elif part in places:
             mask[places[part]] = True
-        elif part in _HALVES and shape:
+        elif part in _HALVES and (shape := _picture_shape(known_shape, n_visible)):
             across = part in ("left", "right")
             first = (np.indices(shape)[int(across)] < shape[across] // 2).ravel()
             mask |= first if part in ("top", "left") else ~first
@@ -99,24 +119,22 @@ def sample(
     from spillbit.ranges import whole_number
     from spillbit.rbm.estimators.drawing import draw
     from spillbit.rbm.estimators.inputs import samples_for
-    from spillbit.report.page import PICTURE_SUFFIXES, write_picture
-    from spillbit.report.rbm_figures import panels, picture_shape
 
     if not output:
         check_writable(Path(".samples.png"))
     for path in output or ():
         check_output(path, model, data, reading.get("labels"))
-        if path.suffix.lower() not in (suffixes := (*PICTURE_SUFFIXES, *_TABLES)):
-            raise InputError(f"{path}: the name must end in one of {', '.join(suffixes)}")
+        if path.suffix.lower() not in _TABLES:
+            _check_picture_name(path)
     if clamp and data is None:
         raise InputError("--clamp needs DATA, which gives the clamped units their values")
     learned, count = load_learned(model), whole_number("--count", count, 1, 2**31)
     first, n_visible = learned.layers_[0], learned.n_features_in_
     start = None if data is None else read_data(data, reading)[:count]
     given = None if start is None else samples_for(learned, start)[:_MOST_DRAWN]
-    shape = picture_shape(first.image_shape_ or (start.image_shape if start else None), n_visible)
+    known_shape = first.image_shape_ or (start.image_shape if start else None)
     names = list(getattr(first, "feature_names_in_", ()))
-    mask = _clamped(",".join(clamp), n_visible, shape, names) if clamp else None
+    mask = _clamped(",".join(clamp), n_visible, known_shape, names) if clamp else None
     with progress_bar("Sampling") as progress:
         draws = draw(learned, count if start is None else None, start, mask, sweeps, random_state, progress)
 
@@ -130,7 +148,7 @@ def sample(
         if path.suffix.lower() in _TABLES:
             _write_table(path, values)
             continue
-        write_picture(path, panels(titled, shape))
+        _write_picture(path, titled, _picture_shape(known_shape, n_visible))
         if len(values) > _MOST_DRAWN:
             notice(f"{path} shows the first {_MOST_DRAWN} samples. A .npy or .csv file would hold them all.")
     clamped = 0 if mask is None else int(mask.sum())

@@ -15,8 +15,7 @@ from spillbit.rbm.model.settings import SETTINGS
 def table_of_numbers(estimator: Any, X: Any) -> tuple[Any, float | None]:
     """`X` as an array or a CSR matrix, and its own scale if it has one."""
     values, own_scale = (X.values, X.scale) if isinstance(X, Dataset) else (X, None)
-    is_array = type(values) is np.ndarray or (is_sparse(values) and getattr(values, "format", "") == "csr")
-    if not (is_array and values.ndim == 2 and values.size and values.dtype.kind in "buif"):
+    if not (type(values) is np.ndarray and values.ndim == 2 and values.size and values.dtype.kind in "buif"):
         from sklearn.utils import check_array  # It is slow to import and to run, so a plain table skips it.
 
         try:
