@@ -14,6 +14,7 @@ from amaranth import ClockSignal, Fragment, Instance, Module, Shape, Value
 from amaranth.back import rtlil
 from amaranth.hdl import MemoryInstance
 from amaranth.lib import wiring
+from amaranth.lib.memory import Memory
 
 from spillbit.eda import yosys
 from spillbit.eda.cache import cached
@@ -114,6 +115,14 @@ def _descriptions(fragment: Fragment, name: str) -> Iterator[tuple[str, str]]:
             yield name, text
     for child, child_name, _ in fragment.subfragments:
         yield from _descriptions(child, f"{name}_{child_name}")
+
+
+def fill(memory: Memory, words: list[int]) -> None:
+    """Set a memory's first words, wrapped to its shape. Amaranth's own `init` takes seconds for a large model's."""
+    shape = Shape.cast(memory.shape)
+    lowest = -(1 << shape.width - 1) if shape.signed else 0
+    assert len(words) <= memory.depth
+    memory.init._raw[: len(words)] = [(word - lowest) % (1 << shape.width) + lowest for word in words]
 
 
 def _take_contents(fragment: Fragment, module: str) -> Iterator[tuple[str, str, str]]:

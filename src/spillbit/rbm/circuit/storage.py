@@ -9,7 +9,7 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from spillbit.eda.verilog import FILLED_SUFFIX, UNINITIALISED_SUFFIX
+from spillbit.eda.verilog import FILLED_SUFFIX, UNINITIALISED_SUFFIX, fill
 from spillbit.fixed.circuit import confine, overflows, rescale
 from spillbit.fixed.format import DITHER_BITS, QFormat
 from spillbit.rbm.model.arithmetic import FixedArithmetic
@@ -67,7 +67,8 @@ def ram(
     Without `contents`, what it holds at power-up is undefined too. Past their end it holds zeros.
     """
     style = {"ram_style": "huge"} if single_port else {}  # Yosys's name for the iCE40's single-port RAM.
-    memory = Memory(shape=shape, depth=max(depth, 2), init=contents or [], attrs={"no_rw_check": 1, **style})
+    memory = Memory(shape=shape, depth=max(depth, 2), init=[], attrs={"no_rw_check": 1, **style})
+    fill(memory, contents or [])
     m.submodules[name + (UNINITIALISED_SUFFIX if contents is None else FILLED_SUFFIX)] = memory
     return memory
 
