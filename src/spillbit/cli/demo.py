@@ -75,7 +75,7 @@ def _classifier_and_pattern(folder: Path, scratch: Path) -> tuple[_Part, _Part]:
         from spillbit.report.classifier import classifier_sections
 
         pattern, path, accuracy = _pattern(folder, scratch), folder / _CLASSIFIER, model.score(test)
-        line = f"Classifier  {path}: names {accuracy:.1%} of the test digits, with no random number generator"
+        line = f"Classifier  {path}: names {accuracy:.2%} of the test digits, with no random number generator"
         sections = classifier_sections(model, test, curve)
         return _learner_part({"model": path, "accuracy": accuracy}, line, sections, circuit()), pattern
 

@@ -19,10 +19,10 @@ _HALVES = ("top", "bottom", "left", "right")
 _MOST_DRAWN = 256
 
 
-def _picture_shape(known: tuple[int, int] | None, n_visible: int) -> tuple[int, int] | None:
+def _picture_shape(known: tuple[int, int] | None, n_visible: int, names: list[str]) -> tuple[int, int] | None:
     from spillbit.report.rbm_figures import picture_shape  # It brings matplotlib, which a table does not need.
 
-    return picture_shape(known, n_visible)
+    return picture_shape(known, n_visible, names)
 
 
 def _check_picture_name(path: Path) -> None:
@@ -32,11 +32,13 @@ def _check_picture_name(path: Path) -> None:
         raise InputError(f"{path}: the name must end in one of {', '.join((*PICTURE_SUFFIXES, *_TABLES))}")
 
 
-def _write_picture(path: Path, titled: dict[str, NDArray[Any]], shape: tuple[int, int] | None) -> None:
+def _write_picture(
+    path: Path, titled: dict[str, NDArray[Any]], shape: tuple[int, int] | None, names: list[str]
+) -> None:
     from spillbit.report.page import write_picture
     from spillbit.report.rbm_figures import panels
 
-    write_picture(path, panels(titled, shape))
+    write_picture(path, panels(titled, shape, names))
 
 
 def _clamped(text: str, n_visible: int, known_shape: tuple[int, int] | None, names: list[str]) -> NDArray[Any]:
@@ -49,7 +51,7 @@ def _clamped(text: str, n_visible: int, known_shape: tuple[int, int] | None, nam
             mask[int(numbers[1]) - 1 : int(numbers[2] or numbers[1])] = True
         elif part in places:
             mask[places[part]] = True
-        elif part in _HALVES and (shape := _picture_shape(known_shape, n_visible)):
+        elif part in _HALVES and (shape := _picture_shape(known_shape, n_visible, names)):
             across = part in ("left", "right")
             first = (np.indices(shape)[int(across)] < shape[across] // 2).ravel()
             mask |= first if part in ("top", "left") else ~first
@@ -148,7 +150,7 @@ def sample(
         if path.suffix.lower() in _TABLES:
             _write_table(path, values)
             continue
-        _write_picture(path, titled, _picture_shape(known_shape, n_visible))
+        _write_picture(path, titled, _picture_shape(known_shape, n_visible, names), names)
         if len(values) > _MOST_DRAWN:
             notice(f"{path} shows the first {_MOST_DRAWN} samples. A .npy or .csv file would hold them all.")
     clamped = 0 if mask is None else int(mask.sum())

@@ -211,7 +211,8 @@ def train(
         f"Learned        {rbm.steps_:,} samples in {result['epochs']} epochs"
         + (" for each layer" if layers[1:] else ""),
         *fact_lines,
-        f"{line(rbm.metric, score)}, on {len(scored):,} {result['scored_on']} samples",
+        f"{line(rbm.metric, score)}, on {len(scored):,} {result['scored_on']} samples"
+        + ("" if test or len(scored) == len(training) else ", with the anomalies that it left out"),
         f"Saturations    {rbm.saturations_:,}",
         f"Saved          {output}" + (f" and {report}" if report else ""),
     )

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from spillbit.fixed.format import DITHER_BITS
 from spillbit.fixed.sigmoid import probability
 from spillbit.kernels import simd
-from spillbit.kernels.jit import inline
-from spillbit.kernels.uncounted import uncounted
+from spillbit.kernels.jit import inline, uncounted
 
 Raw = NDArray[np.int32]
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spillbit.kernels import simd
-from spillbit.kernels.uncounted import uncounted
+from spillbit.kernels.jit import uncounted
 
 MIN_FRACTION_BITS, MAX_FRACTION_BITS = 4, 18
 MAX_ERROR_STEPS = 1.75

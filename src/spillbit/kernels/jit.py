@@ -36,6 +36,11 @@ def inline(function: Callable[..., Any]) -> Any:
     return register_jitable(forceinline=True, pipeline_class=_PieceCompiler, **_OPTIONS)(function)
 
 
+def uncounted(function: Callable[..., Any]) -> Any:
+    """As `inline`, but its views of arrays cost no atomic reference counts. It may not allocate or return an array."""
+    return register_jitable(forceinline=True, pipeline_class=_PieceCompiler, _nrt=False, **_OPTIONS)(function)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """An entry point from Python. It releases the GIL."""
     return cache_on_disk(numba.njit(function, nogil=True, **_OPTIONS))

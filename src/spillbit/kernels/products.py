@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spillbit.kernels import simd
-from spillbit.kernels.jit import inline, kernel
+from spillbit.kernels.jit import inline, kernel, uncounted
 from spillbit.kernels.tiles import BLOCK, FLAT, MASK_STEP, TALL, add_tile, count_ones, nonzero_mask, transpose_tile
-from spillbit.kernels.uncounted import uncounted
 
 Matrix = NDArray[Any]
 

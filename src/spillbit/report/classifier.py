@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from sklearn.metrics import confusion_matrix
 
 from spillbit.files.dataset import Dataset
 from spillbit.integers import ceil_div
@@ -38,7 +37,8 @@ def confusion_figure(counts: NDArray[np.int64], classes: NDArray[Any]) -> Figure
 
 def _confusion(labels: NDArray[Any], predicted: NDArray[Any]) -> Section:
     classes = np.union1d(labels, predicted)
-    counts = confusion_matrix(labels, predicted, labels=classes)
+    counts = np.zeros((len(classes), len(classes)), int)
+    np.add.at(counts, (np.searchsorted(classes, labels), np.searchsorted(classes, predicted)), 1)
     wrong = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
     shown = np.sort(np.argsort(-wrong, kind="stable")[:_MOST_CLASSES])
     return Section(

@@ -108,12 +108,14 @@ def read_table(
     if unsettled and (place := _guess_labels(table, values, columns)) is not None:
         aside[columns.pop(place)] = f"it looks like labels; {_KEEP}"
         values, labels = values[:, :-1] if place else values[:, 1:], values[:, place].astype(np.int64)
+    timed = [c for c in texts if _TIME.match(cells[c][0]) and c not in chosen]
+    aside |= dict.fromkeys(timed, "it holds times")
     notes = (*(f"Set aside {table.describe(c)}: {aside[c]}." for c in sorted(aside)), *table.notes)
     features = tuple(table.names[c] for c in columns)
     # Column numbers in a header are no names: they may count from 0 in one file and from 1 in the next.
     has_names = len({each.casefold() for each in features if not each.isdigit()} - {""}) == len(features)
     values = np.ascontiguousarray(compact(values))
-    times = next((cells[c][kept] for c in texts if _TIME.match(cells[c][0]) and c not in chosen), None)
+    times = cells[timed[0]][kept] if timed else None
     return Dataset(values, name, labels=labels, notes=notes, feature_names=features if has_names else None, times=times)
 
 

@@ -21,7 +21,7 @@ from spillbit.rbm.circuit.variant import HEARTBEAT_EVERY, LEARNER, Mode, Variant
 from spillbit.rbm.hardware import protocol
 from spillbit.rbm.hardware.classifier_runs import ClassifierScript
 from spillbit.rbm.hardware.detector_runs import DetectorScript, synthetic_readings
-from spillbit.rbm.hardware.fitting import fitted_layout
+from spillbit.rbm.hardware.fitting import fitted_layout, lanes_text
 from spillbit.rbm.hardware.runs import Script, synthetic
 from spillbit.rbm.model.arithmetic import FixedArithmetic
 from spillbit.rbm.model.model import Model
@@ -143,7 +143,7 @@ class RBMCore(Core):
         kind = f"a detector for {layout.n_visible // 2} sensors" if layout.alarm else kind
         lines = [
             f"{kind} {'that learns on chip' if layout.variant.learns else 'for inference'}.\n",
-            f"{layout.n_visible} visible and {layout.n_hidden} hidden units, in {layout.lanes} lanes.",
+            f"{layout.n_visible} visible and {layout.n_hidden} hidden units, in {lanes_text(layout)}.",
             "Weights {weight_format}, biases {bias_format}, probabilities {probability_format}.".format(**settings),
         ]
         if layout.variant.learns:

@@ -61,7 +61,7 @@ def _fastest(layout: Layout, chip: Chip, most_lanes: int = MAX_LANES, sigmoids: 
     return next((spread for spread in spreads if not _shortfall(spread, chip, margin)), None)
 
 
-def _lanes(layout: Layout) -> str:
+def lanes_text(layout: Layout) -> str:
     return "1 lane" if layout.lanes == 1 else f"{layout.lanes} lanes"
 
 
@@ -73,7 +73,7 @@ def _most_hidden(layout: Layout, chip: Chip) -> int:
 
 def _alternatives(layout: Layout, chip: Chip) -> Iterator[str]:
     if fastest := _fastest(layout, chip):
-        yield _lanes(fastest)
+        yield lanes_text(fastest)
         return
     if most := _most_hidden(layout, chip):
         yield f"a model with up to {most} hidden units"
@@ -81,12 +81,12 @@ def _alternatives(layout: Layout, chip: Chip) -> Iterator[str]:
         if (weight := arithmetic.weight).width < layout.arithmetic.weight.width:
             narrow, name = replace(layout, arithmetic=arithmetic), f"a model with {weight.width}-bit weights ({weight})"
             if fastest := _fastest(narrow, chip):
-                yield f"{name}, in {_lanes(fastest)}"
+                yield f"{name}, in {lanes_text(fastest)}"
                 break
             if most := _most_hidden(narrow, chip):
                 yield f"{name} and up to {most} hidden units"
     if layout.variant.learns and (plain := _fastest(layout.of_variant(Variant(inference=True)), chip)):
-        yield f"the circuit for inference, in {_lanes(plain)}"
+        yield f"the circuit for inference, in {lanes_text(plain)}"
 
 
 def fitted_layout(layout: Layout, chip: Chip, *, most_lanes: int | None, sigmoids: int | None) -> Layout:
@@ -105,7 +105,7 @@ def fitted_layout(layout: Layout, chip: Chip, *, most_lanes: int | None, sigmoid
         return layout
     options = "; or ".join(_alternatives(layout, chip)) or "a larger chip, or fewer visible units"
     raise InputError(
-        f"the circuit does not fit the {chip.name}: in {_lanes(layout)} it needs about {shortfall}. "
+        f"the circuit does not fit the {chip.name}: in {lanes_text(layout)} it needs about {shortfall}. "
         f"What would fit: {options}."
     )
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -27,7 +28,8 @@ _STANDARDISED, _DECORRELATED = 2.0, 1.25
 """The deviations of a column's two visible units. The first finds far values, and the second broken correlations."""
 _LEAST_SHRINKAGE, _SHRINKAGE = 0.002, 0.1
 """The correlations are shrunk by the first, and by the second for each column per row, since few rows fake them."""
-_LEAST_SAMPLES = 40_000
+_SAMPLES = 40_000
+"""A fit sees about so many, unless it is given epochs. More rows would add time, and hardly any quality."""
 _RATES = 8, 8, 8, 4, 2, 1
 """Factors on the rate, for equal parts of a fit."""
 _INITIAL_DEVIATION = 0.1
@@ -71,9 +73,11 @@ def _trained(parameters: Parameters, readings: Raw, seed: int, epochs: int | Non
     model, arithmetic = Model.start(parameters, seed, None), parameters.arithmetic.fixed("detector")
     state, random = model.state, seeded(seed, Purpose.SHUFFLE)
     state.weights[...] = arithmetic.store(random.normal(0, _INITIAL_DEVIATION, state.weights.shape), bias=False)
+    if epochs is None and len(readings) > _SAMPLES:
+        readings = readings[np.sort(random.choice(len(readings), _SAMPLES, replace=False))]
     state.extras |= _front(readings)
     rows = detector_fixed.visible_values(detector.arrays_of(state), readings, arithmetic.constants)
-    model.epochs = ceil_div(_LEAST_SAMPLES, len(rows)) if epochs is None else epochs
+    model.epochs = ceil_div(_SAMPLES, len(rows)) if epochs is None else epochs
     total, size, order = model.epochs * len(rows), parameters.chunk_rows, np.empty(0, np.intp)
     for part, factor in enumerate(_RATES, 1):
         faster = replace(parameters, arithmetic=replace(arithmetic, learning_rate=arithmetic.learning_rate * factor))
@@ -99,9 +103,8 @@ def fitted(parameters: Parameters, readings: Raw, seed: int, epochs: int | None,
         scores[folds == fold] = verdicts[:, detector_fixed.SCORE]
     level, weight = scores.mean(), AlarmConstants.of(parameters.alarm).weight / 2**SMOOTHING_BITS
     if weight < 1:
-        from scipy.signal import lfilter  # It is slow to import.
-
-        scores = lfilter([weight], [1, weight - 1], scores, zi=[level * (1 - weight)])[0]
+        levels = accumulate(scores.tolist(), lambda old, score: weight * score + (1 - weight) * old, initial=level)
+        scores = np.fromiter(levels, float)[1:]
     rank = min(math.ceil((len(scores) + 1) * (1 - parameters.alarm.false_alarm_rate)), len(scores))
     threshold = min(np.partition(scores, rank - 1)[rank - 1] * margin, 2 ** threshold_width(parameters.n_visible) - 1)
     model = _trained(parameters, readings, seed, epochs)

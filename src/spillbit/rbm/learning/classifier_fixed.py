@@ -10,8 +10,7 @@ import numpy as np
 from spillbit.fixed import layer
 from spillbit.fixed.model import FLOOR, NEAREST, aligned, confine, rescale
 from spillbit.fixed.sigmoid import SPAN_BITS, sigmoid, tails
-from spillbit.kernels.jit import inline, kernel
-from spillbit.kernels.uncounted import uncounted
+from spillbit.kernels.jit import inline, kernel, uncounted
 from spillbit.rbm.learning import weight_rows
 from spillbit.rbm.learning.online_fixed import Raw, Wide, Words, draw_words
 from spillbit.rbm.learning.weight_rows import UNKNOWN_BOUND, Integers, Operands, move_bias, narrowed, zeros

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from spillbit.fixed import layer
 from spillbit.fixed.model import FLOOR, STOCHASTIC, aligned, rescale
 from spillbit.kernels import simd
-from spillbit.kernels.jit import kernel
-from spillbit.kernels.uncounted import uncounted
+from spillbit.kernels.jit import kernel, uncounted
 from spillbit.rbm.learning import weight_rows
 from spillbit.rbm.learning.weight_rows import UNKNOWN_BOUND, Inputs, Integers, Operands, move_bias, narrowed, zeros
 from spillbit.rbm.model.arithmetic import GAUSSIAN_LIMIT, Constants

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from spillbit.fixed.model import FLOOR, NEAREST, NEAREST_EVEN, STOCHASTIC, WRAP, aligned, confine, rescale
 from spillbit.kernels import simd
-from spillbit.kernels.jit import inline
-from spillbit.kernels.uncounted import uncounted
+from spillbit.kernels.jit import inline, uncounted
 from spillbit.rbm.model.arithmetic import Constants
 
 Integers = NDArray[Any]

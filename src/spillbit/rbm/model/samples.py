@@ -102,7 +102,8 @@ class Samples:
         slack = scale * 1e-6
         if not clip and (low < -slack or high > scale + slack):
             remedy = (
-                f"Give the value that stands for 1: scale={high:g} would fit."
+                f"Give the value that stands for 1: scale={high:g} would fit. For columns in different units, "
+                "standardise them and use visible='gaussian'."
                 if low >= -slack
                 else "Negative values in data cannot be scaled away: shift them first, as MinMaxScaler does."
             )

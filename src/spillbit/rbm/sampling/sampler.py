@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from spillbit.errors import InputError
 from spillbit.fixed import layer
 from spillbit.kernels import simd
-from spillbit.kernels.jit import inline, kernel
+from spillbit.kernels.jit import inline, kernel, uncounted
 from spillbit.kernels.products import add_signed_rows, matrix, with_zero_row
-from spillbit.kernels.uncounted import uncounted
 from spillbit.ranges import whole_number
 from spillbit.rbm.learning.online_fixed import Raw
 from spillbit.rbm.learning.weight_rows import Integers

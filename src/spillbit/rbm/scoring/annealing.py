@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 from scipy.special import entr, expit, logit, logsumexp, softmax
 
 from spillbit.kernels import simd
-from spillbit.kernels.jit import inline, kernel
+from spillbit.kernels.jit import inline, kernel, uncounted
 from spillbit.kernels.products import ANY_LENGTH, add_product, matrix
-from spillbit.kernels.uncounted import uncounted
 from spillbit.progress import Progress
 from spillbit.rbm.learning.batch.activation import SERIES, exp_below_zero
 from spillbit.rbm.model.state import padded_rows

@@ -9,10 +9,9 @@ from spillbit.fixed.format import QFormat
 from spillbit.fixed.model import NEAREST, STOCHASTIC, confine, rescale
 from spillbit.kernels import simd
 from spillbit.kernels.factors import Product
-from spillbit.kernels.jit import kernel
+from spillbit.kernels.jit import kernel, uncounted
 from spillbit.kernels.products import Matrix, add_product, matrix
 from spillbit.kernels.threads import Threads
-from spillbit.kernels.uncounted import uncounted
 from spillbit.rbm.learning.batch.activation import activate_raw
 from spillbit.rbm.learning.batch.layers import Layers
 from spillbit.rbm.model.arithmetic import OPERAND_BITS, significant
