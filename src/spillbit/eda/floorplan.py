@@ -10,7 +10,6 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from spillbit.eda.chips import Chip
 from spillbit.eda.netlist import TOP
@@ -76,6 +75,8 @@ def floorplan(design: dict[str, Any], chip: Chip) -> None:
     # Each lane's RAMs go to the sites nearest its multipliers, by the least sum of squared distances.
     centres = np.array([np.mean([site[:2] for site in slot], axis=0) for slot in slots]).repeat(len(rams), axis=0)
     distances = np.abs(centres[:, None] + (_ROW_OFFSET, 0) - np.array([site[:2] for site in ram_sites])).sum(axis=2)
+    from scipy.optimize import linear_sum_assignment  # It is slow to import.
+
     chosen = linear_sum_assignment(distances**2)[1].reshape(len(lanes), len(rams))
     for index, (lane, slot, places) in enumerate(zip(lanes, slots, chosen, strict=True)):
         cells = dict(module["cells"])
