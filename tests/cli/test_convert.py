@@ -47,6 +47,7 @@ def test_large_weights_and_biases_get_the_bits_that_they_need():
     assert RBM.from_arrays([[900.0]], [-5000.0], [0.0]).intercept_hidden_ == -5000
 
 
+@pytest.mark.slow
 def test_quantizing_makes_a_new_model_that_reads_data_alike_and_learns_on():
     table = pd.DataFrame(X * 16).add_prefix("pixel")
     wide = RBM(8, n_iter=2, scale=16, rounding="nearest", random_state=0).fit(table)

@@ -17,6 +17,7 @@ def model(spillbit_cli):
     return rbm
 
 
+@pytest.mark.slow
 def test_every_training_option_reaches_the_model(spillbit_cli):
     options = (
         "--batch-size 9 --gibbs-steps 2 --no-persistent --momentum 0.5 --weight-decay 0.001 --dropout 0.1 --jobs 2"

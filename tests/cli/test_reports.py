@@ -13,6 +13,8 @@ from matplotlib.text import Text
 from spillbit.report import page, rbm_figures
 from spillbit.report.lettering import shortened
 
+pytestmark = pytest.mark.slow
+
 # As many as an 8 x 8 image has pixels. Read as mathematics, the first would be an error.
 NAMES = ["cost $a^$", "<b>flow</b>", *(f"sensor {number}" for number in range(3, 65))]
 CLASSES = ["ok", "$worn^$", "dry"]

@@ -22,6 +22,7 @@ def spike(spillbit_cli):
     return lambda *arguments: json.loads(spillbit_cli("spike", *arguments, "--json").out)
 
 
+@pytest.mark.slow
 def test_one_neuron_under_a_step_input_on_the_processor(spike):
     expected = DSSN(preset="class2").run(STEP_INPUT)
     arguments = "--preset class2 --current 0.1 --start 80 --stop 320 --steps 400 --device sim"

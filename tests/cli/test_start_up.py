@@ -8,6 +8,8 @@ import pytest
 
 from spillbit.files import pump
 
+pytestmark = pytest.mark.slow
+
 SLOW = {"sklearn", "scipy.linalg", "scipy.sparse", "scipy.special", "matplotlib", "joblib"}
 RUN = """
 import json, sys

@@ -18,6 +18,7 @@ def test_two_named_exports_live_in_one_systemverilog_project(tmp_path):
     assert tools.icarus(first, "2012").startswith("PASS")
 
 
+@pytest.mark.slow
 def test_the_text_is_plain_and_the_same_each_time(tmp_path):
     texts = [spillbit.export(learner(1)[0], tmp_path / name).sources[0].read_text() for name in "ab"]
     assert texts[0] == texts[1]
@@ -25,6 +26,7 @@ def test_the_text_is_plain_and_the_same_each_time(tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"standalone": True}])
+@pytest.mark.slow
 def test_a_retrained_model_is_not_converted_again(options, tmp_path, monkeypatch):
     def exported(epochs, **settings):
         rbm = spillbit.RBM(3, n_iter=epochs, random_state=epochs, **settings).fit([[0.2, 0.9], [0.7, 0.1]])

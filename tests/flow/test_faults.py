@@ -47,6 +47,7 @@ def test_a_wrong_update_is_seen_in_the_weights(exported):
     assert tools.icarus(files).startswith("FAIL")
 
 
+@pytest.mark.slow
 def test_a_circuit_that_hangs_fails_in_bounded_time(tmp_path):
     run = spillbit.Run("sum", 1, [2, 1, 2], [1, 3])
     logic = spillbit.UserLogic(EXAMPLES / "accumulate.v", runs=[run], patience=1000)

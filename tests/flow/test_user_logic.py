@@ -56,6 +56,7 @@ class Product(wiring.Component):
         return m
 
 
+@pytest.mark.slow
 def test_a_bare_component_takes_arguments_and_leaves_results_in_registers():
     with spillbit.connect(Product) as device:
         device.write_register(1, 200)
@@ -102,6 +103,7 @@ def test_ports_are_found_by_the_ends_of_their_names(tmp_path):
         assert device.transfer([9], 1).tolist() == [6]
 
 
+@pytest.mark.slow
 def test_a_component_needs_no_registers_and_a_wrong_expectation_is_named(tmp_path):
     logic = UserLogic(Echo(), runs=[Run("echo", None, [1, 2, 3], [1, 2, 4])])
     assert "word 2: the model has 4, the circuit 3" in str(spillbit.verify(logic))

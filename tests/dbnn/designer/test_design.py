@@ -76,6 +76,7 @@ def test_repeated_states_get_a_few_hidden_cells(check):
     assert net.names[8] == "h2"
 
 
+@pytest.mark.slow
 def test_with_no_time_a_counter_still_comes(check):
     orbit, never = oracle.random_orbit(np.random.RandomState(0), 16, 32, repeats=True, pairs=3)
     net = check(spillbit.design(orbit, never=never, seconds=1e-3), orbit)

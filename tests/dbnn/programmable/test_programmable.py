@@ -25,6 +25,7 @@ def test_the_host_sets_the_wires_and_the_chip_learns(aoki, inverter):
             chip.load(DBNN([[1]]))
 
 
+@pytest.mark.slow
 def test_it_verifies_with_stalls(aoki):
     result = spillbit.verify(aoki, front="axi-stream", stall=0.4)
     assert (result.mismatches, result.compared > 2000) == (0, True)

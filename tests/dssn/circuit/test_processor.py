@@ -54,6 +54,7 @@ def test_a_current_of_zero_still_makes_verify_see_spikes():
     assert any(protocol.unpack_trace(run.expected)[2].any() for run in runs if run.mode == protocol.Mode.TRACE)
 
 
+@pytest.mark.slow
 def test_no_spike_is_lost_when_all_fire_at_once(device):
     weights = np.diag([0.125, 0.25, 0.5, 1]) @ np.full((4, 4), 1 / 64)
     program = assemble("top: fire\nshow r0\ntally r0\njump top")

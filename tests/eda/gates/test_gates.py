@@ -72,6 +72,7 @@ def test_a_read_that_collides_with_a_write_is_spoiled():
     assert gates.clock({}, ("wide",)) == [12345]
 
 
+@pytest.mark.slow
 def test_only_change_counts_as_toggles():
     gates = Gates(netlist("ecp5"))
     counts = []

@@ -52,6 +52,7 @@ def simulated(project, bench):
     return tools.icarus(replace(project, sources=[*project.sources, board_file(project, ".v")]))
 
 
+@pytest.mark.slow
 def test_aokis_network_steps_at_100_mhz_over_64_on_the_basys_3s_header(tmp_path):
     project = spillbit.export(AOKI, tmp_path, board="Basys 3")
     header = {pin: f"ja[{5 - bit}]" for bit, pin in enumerate(["J1", "L2", "J2", "G2", "H1", "K2"])}

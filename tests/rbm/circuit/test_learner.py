@@ -93,6 +93,7 @@ def test_one_unit_in_each_layer(tmp_path):
     assert tools.icarus(spillbit.export(rbm, tmp_path)).startswith("PASS")
 
 
+@pytest.mark.slow
 def test_the_driver_learns_and_infers_as_the_model_does():
     rbm, data, options = learner(0)
     with spillbit.simulate(rbm, lanes=options["lanes"]) as device:

@@ -29,6 +29,7 @@ def fitted():
 
 
 @pytest.mark.parametrize("weight_format", FORMATS)
+@pytest.mark.slow
 def test_it_reconstructs_as_well_as_scikit_learn(weight_format):
     """Both run PCD-1 with the same rate, batches and epochs, from biases of zero, on rows in a mixed order."""
     same = {"n_components": 16, "learning_rate": 0.05, "batch_size": 10, "n_iter": 10}

@@ -127,3 +127,11 @@ def test_gaussian_units_refuse_what_they_cannot_do():
         RBM(2, visible="gaussian", batch_size=2).fit(plant(99, 0))
     with pytest.raises(InputError, match="has no sampling"):
         RBM(2, visible="gaussian").fit(plant(99, 0)).sample()
+
+
+def test_a_long_recording_is_learned_from_all_its_parts():
+    """The machine has a second way of running, which only the last rows show."""
+    rows = np.concatenate([plant(50_000, 0), plant(10_000, 1) + 6])
+    monitor = RBMDetector(random_state=0).fit(rows)
+    assert monitor.steps_ == 40_000
+    assert (monitor.predict(plant(2000, 2) + 6) < 0).mean() < 0.1

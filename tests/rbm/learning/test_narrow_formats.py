@@ -12,6 +12,7 @@ XOR = np.tile([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]], (500, 1))
 
 @pytest.mark.parametrize("batch_size", [1, 10])
 @pytest.mark.parametrize("weight_format", ["Q1.1", "Q2.0", "Q2.2", "Q3.5", "Q2.6", "Q4.8", "Q4.10", "Q4.12"])
+@pytest.mark.slow
 def test_no_format_stalls_at_the_default_rate(weight_format, batch_size):
     settings = {"weight_format": weight_format, "batch_size": batch_size, "random_state": 0}
     start, rbm = (RBM(16, n_iter=epochs, **settings).fit(DIGITS) for epochs in (0, 10 * batch_size))

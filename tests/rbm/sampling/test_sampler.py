@@ -89,3 +89,12 @@ def test_raw_arguments_that_do_not_fit_never_reach_the_kernel(words, values, cau
     rbm = random_rbm(2, 3, 1)
     with pytest.raises(InputError, match=cause):
         run_chains(rbm.parameters_.arithmetic, rbm.state_, words, values, [[False] * 2], 1)
+
+
+def test_a_chain_does_not_depend_on_those_beside_it():
+    rbm, random = random_rbm(70, 18, 1, 0), np.random.RandomState(0)
+    starts = random.randint(0, 2**18, (37, 88)), random.randint(0, 2**18, (37, 70)), random.rand(37, 70) < 0.3
+    together = run_chains(rbm.parameters_.arithmetic, rbm.state_, *starts, 3)
+    for chain in (0, 15, 16, 36):
+        alone = run_chains(rbm.parameters_.arithmetic, rbm.state_, *(each[[chain]] for each in starts), 3)
+        assert all(np.array_equal(one[0], many[chain]) for one, many in zip(alone, together, strict=True))

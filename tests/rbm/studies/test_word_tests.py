@@ -55,6 +55,7 @@ def test_listening_changes_nothing_and_the_words_pass(entropy, batch_size):
 
 
 @pytest.mark.parametrize(("entropy", "batch_size"), [("spill", 1), ("xorshift", 1), ("spill", 4)])
+@pytest.mark.slow
 def test_the_rounding_words_are_other_words_and_pass(entropy, batch_size):
     rbm = RBM(8, n_iter=2 * batch_size, weight_format="Q2.6", entropy=entropy, batch_size=batch_size, random_state=0)
     options = {"length": 8000, "tests": "frequency,runs", "words": "rounding"}

@@ -159,6 +159,7 @@ def test_floats_follow_the_textbook(dtype, training, monkeypatch):
         np.testing.assert_allclose(rbm.transform(rows), expected, rtol=500 * np.finfo(dtype).eps)
 
 
+@pytest.mark.slow
 def test_spill_bits_reach_a_prngs_likelihood():
     def likelihood(**settings):
         settings |= {"n_components": 10, "batch_size": 30, "n_iter": 25, "random_state": 0}
@@ -259,3 +260,12 @@ def test_a_model_can_go_on_under_other_settings(tmp_path):
 def test_bad_settings_are_named(settings, cause):
     with pytest.raises(InputError, match=cause):
         RBM(**settings).fit(X)
+
+
+@pytest.mark.parametrize("size", [127, 128, 300])
+def test_the_largest_gradient_moves_a_weight_by_the_rate(size):
+    """The data is all on, and the reconstruction all off. From 128 samples on, their sum passes 32 bits."""
+    ones = np.ones((size, 3))
+    rbm = RBM(2, weight_format="Q4.12", batch_size=size, learning_rate=0.25, n_iter=0).fit(ones)
+    rbm.components_, rbm.intercept_visible_, rbm.intercept_hidden_ = np.zeros((2, 3)), [-99] * 3, [99] * 2
+    assert rbm.partial_fit(ones).components_ == pytest.approx(np.full((2, 3), 0.25), abs=2**-12)
