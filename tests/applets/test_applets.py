@@ -8,11 +8,12 @@ import tools
 import spillbit
 from spillbit.applets import unit
 
+pytestmark = pytest.mark.slow
+
 THESIS = json.loads((Path(__file__).parent.parent / "vectors/mac_sampler.json").read_text())
 
 
 @pytest.mark.parametrize(("applet", "front"), [("unit", "xillybus"), ("invert", "axi-stream")])
-@pytest.mark.slow
 def test_each_applet_passes_in_two_simulators(applet, front, tmp_path):
     files = spillbit.export(applet, tmp_path, front=front)
     result = spillbit.verify(applet, verilog=files.sources[0], stall=0.4)

@@ -14,6 +14,8 @@ from sklearn.neural_network import BernoulliRBM
 import spillbit
 from spillbit import DBN, RBM
 
+pytestmark = pytest.mark.slow
+
 X = np.asarray(spillbit.load_dataset("digits"))[:300]
 W, HIDDEN, VISIBLE = (np.random.RandomState(0).normal(size=shape) for shape in ((3, 5), 3, 5))
 
@@ -31,7 +33,6 @@ def test_scikit_learns_model_keeps_its_probabilities(peer):
     assert np.abs(rbm.transform(X) - peer.transform(X)).max() < 2 * rbm.conversion_.max_error < 0.004
 
 
-@pytest.mark.slow
 def test_it_goes_to_a_verified_circuit(peer):
     assert spillbit.verify(RBM.from_sklearn(peer), X[:20], lanes=2)
 
@@ -47,7 +48,6 @@ def test_large_weights_and_biases_get_the_bits_that_they_need():
     assert RBM.from_arrays([[900.0]], [-5000.0], [0.0]).intercept_hidden_ == -5000
 
 
-@pytest.mark.slow
 def test_quantizing_makes_a_new_model_that_reads_data_alike_and_learns_on():
     table = pd.DataFrame(X * 16).add_prefix("pixel")
     wide = RBM(8, n_iter=2, scale=16, rounding="nearest", random_state=0).fit(table)

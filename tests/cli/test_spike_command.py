@@ -13,6 +13,8 @@ from spillbit import DSSN
 from spillbit.dssn.programmed import ProgrammedNetwork
 from spillbit.dssn.stimulus import Stimulus
 
+pytestmark = pytest.mark.slow
+
 STEP_INPUT = Stimulus.held([80, 320], [0.1, 0], 400)
 WEIGHTS = np.array([[0, 0, -0.25], [0.5, 0, 0], [0, 0.5, 0]])
 
@@ -22,7 +24,6 @@ def spike(spillbit_cli):
     return lambda *arguments: json.loads(spillbit_cli("spike", *arguments, "--json").out)
 
 
-@pytest.mark.slow
 def test_one_neuron_under_a_step_input_on_the_processor(spike):
     expected = DSSN(preset="class2").run(STEP_INPUT)
     arguments = "--preset class2 --current 0.1 --start 80 --stop 320 --steps 400 --device sim"

@@ -19,6 +19,8 @@ from spillbit.flow.source import verilog_source
 from spillbit.rbm.estimators.designs import learner_design
 from spillbit.rbm.hardware.size import estimate
 
+pytestmark = pytest.mark.slow
+
 NETWORK = Path(__file__).parent.parent / "stored" / "dbnn_v1.json"
 
 
@@ -31,13 +33,11 @@ def majority_ring(cells):
     return spillbit.DBNN(weights, np.zeros(cells, int))
 
 
-@pytest.mark.slow
 def test_a_three_input_network_takes_one_lut_and_one_flip_flop_per_cell():
     result = spillbit.synthesize(majority_ring(9), target="xc7")
     assert (result.lut, result.ff, result.dsp, result.bram, result.fmax_mhz) == (9, 9, 0, 0, None)
 
 
-@pytest.mark.slow
 def test_the_command_routes_on_ice40_and_remembers(spillbit_cli):
     result = json.loads(spillbit_cli("synth", NETWORK, "--board", "icebreaker", "--json").out)
     path = result["critical_path"]
@@ -70,14 +70,12 @@ def small():
     return rbm, {"lanes": 2, "sigmoids": 2}
 
 
-@pytest.mark.slow
 def test_the_learners_netlist_agrees_with_the_model_under_stalls(small):
     rbm, options = small
     result = spillbit.verify(rbm, samples=6, netlist="ecp5", stall=0.5, **options)
     assert (result.mismatches, result.samples) == (0, 6)
 
 
-@pytest.mark.slow
 def test_the_estimate_is_near_what_yosys_finds(small):
     design = learner_design(small[0], **small[1])
     found = synthesise(verilog_source(design), ECP5).resources
@@ -87,7 +85,6 @@ def test_the_estimate_is_near_what_yosys_finds(small):
     assert guess.lut == pytest.approx(found.lut, rel=0.25)
 
 
-@pytest.mark.slow
 def test_the_netlist_check_sees_a_planted_fault(tmp_path):
     logic = Path(__file__).parents[2] / "examples/scale.py"
     files = spillbit.export(logic, tmp_path)
@@ -144,7 +141,6 @@ def test_a_verilog_file_is_measured_without_runs():
     assert result.ff > 64 and result.cycles_per_sample is None
 
 
-@pytest.mark.slow
 def test_synth_refuses_what_export_cannot_place(tmp_path):
     """Its LUTs fit, and so do its flip-flops, but each needs a logic cell."""
     (logic := tmp_path / "delay.v").write_text("""
@@ -161,7 +157,6 @@ endmodule
             command(board="icebreaker")
 
 
-@pytest.mark.slow
 def test_the_advice_builds(tmp_path):
     with pytest.raises(spillbit.InputError, match="What would fit") as refusal:
         spillbit.synthesize(blank(64, 1024), board="icebreaker")
@@ -172,7 +167,6 @@ def test_the_advice_builds(tmp_path):
     assert (project.resources.logic_cells, project.fmax_mhz) == (measured.logic_cells, measured.fmax_mhz)
 
 
-@pytest.mark.slow
 def test_every_command_knows_single_port_ram():
     assert spillbit.synthesize("invert", board="icebreaker", route=False).spram == 4
     assert spillbit.verify("invert", netlist=True, board="icebreaker")

@@ -11,6 +11,8 @@ import tools
 import spillbit
 from spillbit import Device, InputError, Run, UserLogic
 
+pytestmark = pytest.mark.slow
+
 # Each stage adds 1.
 PIPELINE = """\
 `resetall
@@ -78,7 +80,6 @@ def kernel(tmp_path):
     return tmp_path / "kernel.v"
 
 
-@pytest.mark.slow
 def test_tied_inputs_reach_the_module(kernel, tmp_path):
     inputs = np.array([0, 7, 2047, -2048])
     logic = UserLogic(kernel, tie=TIES, runs=[Run("affine", None, inputs, inputs * -2 + 105)])
@@ -149,7 +150,6 @@ def test_a_port_that_the_shell_cannot_drive_is_refused(kernel, old, new, cause):
         UserLogic(kernel, tie=TIES)
 
 
-@pytest.mark.slow
 def test_parameters_reach_a_module_with_wire_arrays(pipeline, tmp_path):
     run = Run("five stages", None, [0, 1000, -7], [5, 1005, -2])
     logic = UserLogic(pipeline, parameters={"LENGTH": 5, "DATA_WIDTH": 16}, runs=[run])
@@ -185,7 +185,6 @@ def check_takes_only_bytes(device):
     assert device.transfer([0, 255, -128], 3).tolist() == [2, 1, 130]
 
 
-@pytest.mark.slow
 def test_every_device_refuses_a_word_that_is_too_wide(pipeline, tmp_path):
     with spillbit.connect(pipeline) as device:
         check_takes_only_bytes(device)

@@ -7,6 +7,8 @@ import served
 import spillbit
 from spillbit.rbm.circuit.variant import Mode
 
+pytestmark = pytest.mark.slow
+
 DATA = np.random.RandomState(0).random_sample((10, 64))
 
 

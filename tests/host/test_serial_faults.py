@@ -11,6 +11,8 @@ import spillbit
 from spillbit.host.serial_link import SerialLink
 from spillbit.host.simulated import SERIAL_TIMEOUT, SimulatedPort
 
+pytestmark = pytest.mark.slow
+
 FAULTS = ["drop", "flip", "repeat", "drop", "flip", "repeat", "noise", "repeat frame", "unplug", "silence"]
 BURST_FAULTS = [*FAULTS, "repeat burst"]
 BOUND_SECONDS = 1.0
@@ -121,7 +123,6 @@ def packed_words(seed, random):
     return partial(adds_up, words=words), 400 + 3 * len(whole)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("new_job", "faults"), [(whole_words, FAULTS), (packed_words, BURST_FAULTS)])
 def test_a_thousand_seeded_faults_give_no_wrong_result_and_no_hang(simulator, new_job, faults):
     port, seen = FaultyPort(simulator), Counter()

@@ -14,6 +14,8 @@ from spillbit.host.simulated import SimulatedPort
 from spillbit.shell import registers
 from spillbit.shell.uart import frames
 
+pytestmark = pytest.mark.slow
+
 
 def pixels(values, fraction_bits):
     return np.rint(np.asarray(values) / 255 * 2.0**fraction_bits).astype(np.uint32)
@@ -152,7 +154,6 @@ def test_a_board_at_another_rate_is_an_error_that_says_how_to_give_it(device):
         spillbit.Device(link).read_register(0)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("latency", "share"), [(0.001, 0.85), (0.016, 0.6)])
 def test_pixels_fill_most_of_the_line_behind_a_usb_bridge(latency, share):
     """A small version of `benchmarks/serial_speed.py`."""

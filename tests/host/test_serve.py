@@ -14,6 +14,8 @@ import served
 import spillbit
 from spillbit import Device, DeviceError, InputError
 
+pytestmark = pytest.mark.slow
+
 IMAGE = np.random.RandomState(0).randint(256, size=(12, 20))
 ACCUMULATE = served.EXAMPLES / "accumulate.v"
 both_links = pytest.mark.parametrize("serial", [False, True], ids=["pipes", "serial"])

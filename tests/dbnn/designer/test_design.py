@@ -11,6 +11,8 @@ from spillbit.dbnn.designer import counters, layered
 from spillbit.dbnn.designer.goal import Goal
 from spillbit.dbnn.patterns import as_orbits, cell_names
 
+pytestmark = pytest.mark.slow
+
 ALL = ("hidden_cells", "recovery_steps", "wires")
 
 
@@ -60,7 +62,6 @@ def test_small_designs_equal_brute_force(seed, check):
 
 
 @pytest.mark.parametrize(("n_cells", "fan_in"), [(10, 3), (12, 4)])
-@pytest.mark.slow
 def test_an_orbit_of_a_stable_network_gets_no_hidden_cells(n_cells, fan_in, check):
     orbit = oracle.planted_orbit(np.random.RandomState(n_cells), n_cells, fan_in, shortest=6)
     net = check(spillbit.design(orbit, fan_in=fan_in, seconds=60), orbit)
@@ -68,7 +69,6 @@ def test_an_orbit_of_a_stable_network_gets_no_hidden_cells(n_cells, fan_in, chec
     assert net.fan_in <= fan_in
 
 
-@pytest.mark.slow
 def test_repeated_states_get_a_few_hidden_cells(check):
     orbit, never = oracle.random_orbit(np.random.RandomState(1), 8, 12, repeats=True, pairs=2)
     net = check(spillbit.design(orbit, never=never, names=["H1", *"bcdefgh"], seconds=60), orbit)
@@ -76,7 +76,6 @@ def test_repeated_states_get_a_few_hidden_cells(check):
     assert net.names[8] == "h2"
 
 
-@pytest.mark.slow
 def test_with_no_time_a_counter_still_comes(check):
     orbit, never = oracle.random_orbit(np.random.RandomState(0), 16, 32, repeats=True, pairs=3)
     net = check(spillbit.design(orbit, never=never, seconds=1e-3), orbit)

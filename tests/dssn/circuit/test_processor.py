@@ -12,6 +12,8 @@ from spillbit.dssn.simd import protocol
 from spillbit.dssn.simd.assembler import assemble
 from spillbit.dssn.simd.instructions import TABLE
 
+pytestmark = pytest.mark.slow
+
 ELEMENTS = 4
 
 
@@ -26,7 +28,6 @@ def device():
         yield device
 
 
-@pytest.mark.slow
 def test_connected_neurons_agree_over_10_000_steps_at_the_stated_pace():
     network = connected()
     result = spillbit.verify(network, samples=10_000)
@@ -34,13 +35,11 @@ def test_connected_neurons_agree_over_10_000_steps_at_the_stated_pace():
     assert result.cycles_per_sample == pytest.approx(network.image().program.clocks + ELEMENTS, abs=0.1)
 
 
-@pytest.mark.slow
 def test_stalls_lose_nothing_and_spare_elements_do_no_harm():
     currents = np.random.RandomState(0).uniform(0, 0.3, (300, 3))
     assert spillbit.verify(connected(3), currents, lanes=ELEMENTS, stall=0.98)
 
 
-@pytest.mark.slow
 def test_a_fault_in_the_verilog_is_found_and_named(tmp_path):
     network = DSSN()
     [source] = spillbit.export(network, tmp_path).sources
@@ -54,7 +53,6 @@ def test_a_current_of_zero_still_makes_verify_see_spikes():
     assert any(protocol.unpack_trace(run.expected)[2].any() for run in runs if run.mode == protocol.Mode.TRACE)
 
 
-@pytest.mark.slow
 def test_no_spike_is_lost_when_all_fire_at_once(device):
     weights = np.diag([0.125, 0.25, 0.5, 1]) @ np.full((4, 4), 1 / 64)
     program = assemble("top: fire\nshow r0\ntally r0\njump top")
@@ -64,7 +62,6 @@ def test_no_spike_is_lost_when_all_fire_at_once(device):
         assert not record or (run.voltages[1:] == weights.sum(axis=1)).all()
 
 
-@pytest.mark.slow
 def test_a_wider_array_passes_its_bench_in_icarus_and_lints(tmp_path):
     """All fire at once, and their spikes take two words."""
     network = DSSN(weights=np.full((33, 33), 1 / 256))
@@ -124,7 +121,6 @@ def test_networks_that_do_not_fit_are_refused(device, tmp_path):
         spillbit.export(DSSN(1025), tmp_path)
 
 
-@pytest.mark.slow
 def test_the_xc7_netlist_still_rounds_to_nearest():
     result = spillbit.verify(DSSN(), netlist="xc7", samples=5)
     assert (result.mismatches, result.samples) == (0, 5)

@@ -50,6 +50,7 @@ def test_gaussian_units_equal_the_oracle(settings):
 
 
 @pytest.mark.parametrize("settings", [{}, {"smoothing": 5, "hold": 2, "weight_format": "Q3.5"}], ids=str)
+@pytest.mark.slow
 def test_the_detector_equals_the_oracle(settings):
     X = RANDOM.normal(size=(90, 1)) * [50, 0.002, 3, 0] + RANDOM.normal(size=(90, 4)) * [9, 0.0002, 1, 0] + 900
     model = RBMDetector(5, n_iter=20, false_alarm_rate=0.2, random_state=0, **settings).fit(X)
