@@ -72,6 +72,7 @@ def test_attractors_are_listed_by_name(spillbit_cli):
     assert [result["attractors"][1][role] for role in ("on", "off", "cycling")] == [["signal"], [], ["a", "b", "c"]]
 
 
+@pytest.mark.slow
 def test_a_bad_file_does_not_stop_the_others(spillbit_cli):
     Path("models").mkdir()
     Path("empty").mkdir()

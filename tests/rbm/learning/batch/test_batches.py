@@ -71,6 +71,7 @@ NUMBERS = st.fixed_dictionaries(
 )
 @example(83, 97, EVERYTHING, {"weight_format": "Q14.18", "entropy": "spill"}, 0.2, 0.3, True)
 @example(83, 97, EVERYTHING, {"weight_format": "Q4.12", "entropy": "xorshift", "n_generators": 5}, 0.2, 3, False)
+@pytest.mark.slow
 def test_fixed_point_matches_the_oracle(n_visible, n_hidden, training, numbers, rate, deviation, binary):
     assume(not (binary and numbers["entropy"] == "spill-cleared"))
     assume(rate * training.get("weight_decay", 0) < 2)
